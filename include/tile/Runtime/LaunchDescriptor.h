@@ -1,0 +1,68 @@
+// How to call a compiled kernel. docs/tools.md describes it for those who launch the PTX themselves.
+#pragma once
+
+#include "tile/Runtime/Signature.h"
+
+namespace tile {
+
+/// The parameters that follow the kernel's own, in this order.
+struct HiddenArguments {
+  /// Points at an `AssertionRecord`, if the kernel has assertions.
+  uint64_t status;
+  /// `workspaceBytes` of device memory for each program of the launch, if the kernel needs any.
+  uint64_t workspace;
+  /// The whole grid.
+  std::array<uint32_t, 3> programs;
+  /// The first program of this launch. It is 0 unless the grid takes several launches.
+  std::array<uint32_t, 3> firstProgram;
+};
+
+/// Written by a program whose `device_assert` fails.
+struct AssertionRecord {
+  uint32_t site; ///< One more than the index into `LaunchDescriptor::sites`; 0 while all is well.
+  std::array<uint32_t, 3> program;
+};
+
+/// A place in the source that a run-time error can name.
+struct Site {
+  std::string position; ///< `file:line:column`.
+  std::string message;  ///< The text of an assertion.
+  std::string context;  ///< The source line and the call chain.
+};
+
+/// The `work` of a program whose loops have bounds that only the launch knows.
+inline constexpr uint64_t unknownWork = uint64_t{1} << 40;
+
+struct LaunchDescriptor {
+  struct Slot {
+    std::string name;
+    ParameterType type;
+    uint32_t offset; ///< In the packed parameters, where each has its natural alignment.
+  };
+
+  std::string entry;
+  std::vector<Slot> parameters;
+  uint32_t hiddenOffset = 0;
+
+  /// A block is (threadsPerProgram, programs along x, programs along y), with at most
+  /// `maxProgramsPerBlock` programs. Each gets `sharedBytes` of dynamic shared memory.
+  uint32_t threadsPerProgram = 1;
+  uint32_t maxProgramsPerBlock = 1;
+  uint32_t sharedBytes = 0;
+  /// Scratch memory of one program that is not in shared memory.
+  uint64_t workspaceBytes = 0;
+
+  /// An estimate of one program's work in element operations, which decides whether a CPU launch is
+  /// worth spreading over threads.
+  uint64_t work = 0;
+  bool hasAssertions = false;
+  /// Programs may wait for each other through atomics or volatile loads.
+  bool waits = false;
+  /// It makes pointers out of integers, so it may touch memory outside its arguments.
+  bool makesPointers = false;
+  std::vector<Site> sites;
+
+  size_t packedBytes() const { return hiddenOffset + sizeof(HiddenArguments); }
+};
+
+} // namespace tile

@@ -1,0 +1,247 @@
+#include "Simulator.h"
+
+#include <cstring>
+#include <numeric>
+
+namespace tile {
+namespace {
+
+constexpr size_t stackBytes = size_t{128} << 10;
+constexpr size_t usualResidentBlocks = 4;
+/// When every resident thread only polls, more blocks are let in, up to this many threads. It is
+/// fewer than a real GPU holds, so a kernel that counts on all its programs being resident is told.
+constexpr size_t maxResidentThreads = 16384;
+constexpr uint64_t idleRoundsPerNewBlock = 8;
+/// Turns in which threads only polled, after which the launch counts as deadlocked.
+constexpr uint64_t maxIdleTurns = 50'000'000;
+
+bool contains(uint64_t start, size_t extent, uint64_t address, uint32_t bytes) {
+  return bytes <= extent && address - start <= extent - bytes;
+}
+
+} // namespace
+
+thread_local Simulation *Simulation::current = nullptr;
+
+Simulation::Simulation(const LaunchDescriptor &kernel, host::SimEntry entry, const LaunchRequest &request, const BlockLaunch &launch,
+                       std::span<std::byte> workspace)
+    : kernel(kernel), entry(entry), request(request), launch(launch), workspace(workspace), checksBounds(!kernel.makesPointers),
+      turnOrder(size_t{kernel.threadsPerProgram} * launch.programsPerBlock()) {
+  for (size_t i = 0; i < kernel.parameters.size(); ++i)
+    if (request.arguments[i]->kind == Argument::Kind::Pointer)
+      checksBounds = false;
+  std::iota(turnOrder.begin(), turnOrder.end(), 0);
+  current = this;
+}
+
+Simulation::~Simulation() {
+  // Boost would unwind a suspended fiber with an exception, which cannot pass generated code.
+  isEnding = true;
+  for (Fiber &fiber : fibers)
+    std::move(fiber.self).resume();
+}
+
+void Simulation::run() {
+  const uint64_t blocks = uint64_t{launch.blocks[0]} * launch.blocks[1] * launch.blocks[2];
+  uint64_t idleRounds = 0, idleTurns = 0;
+  while (admitted < blocks || !resident.empty()) {
+    while (admitted < blocks && resident.size() < usualResidentBlocks)
+      admitBlock();
+
+    std::shuffle(turnOrder.begin(), turnOrder.end(), random);
+    madeProgress = false;
+    bool anyRan = false;
+    for (Block &block : resident)
+      anyRan |= runRound(block);
+    if (!anyRan)
+      reportStuckThread("divergent barrier: some threads of the program never reach it");
+    resident.remove_if([](const Block &block) { return std::ranges::all_of(block.threads, &Thread::done); });
+
+    if (madeProgress || !kernel.waits) {
+      idleRounds = idleTurns = 0;
+      continue;
+    }
+    const size_t threads = resident.size() * turnOrder.size();
+    if (++idleRounds % idleRoundsPerNewBlock == 0 && admitted < blocks && threads < maxResidentThreads)
+      admitBlock();
+    if ((idleTurns += threads) > maxIdleTurns)
+      reportStuckThread("deadlock: every resident program is waiting");
+  }
+}
+
+void Simulation::admitBlock() {
+  Block &block = resident.emplace_back();
+  if (size_t bytes = size_t{kernel.sharedBytes} * launch.programsPerBlock()) {
+    block.sharedMemory = simBackend().allocate(bytes);
+    if (!block.sharedMemory)
+      throw Error("cannot allocate the simulator's shared memory");
+    // A NaN in every float type, so that reading unwritten memory shows.
+    std::memset(block.sharedMemory.get(), 0xff, bytes);
+  }
+
+  host::SimRegisters registers{};
+  registers.sharedMemory = static_cast<std::byte *>(block.sharedMemory.get());
+  uint64_t rest = admitted++;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    registers.blockDim[axis] = launch.threads[axis];
+    registers.gridDim[axis] = launch.blocks[axis];
+    registers.blockId[axis] = rest % launch.blocks[axis];
+    rest /= launch.blocks[axis];
+  }
+
+  const size_t perProgram = 1 + cdiv(kernel.threadsPerProgram, 32);
+  block.rendezvous.resize(perProgram * launch.programsPerBlock());
+  block.threads.reserve(turnOrder.size());
+  for (uint32_t slot = 0; slot < launch.programsPerBlock(); ++slot) {
+    Rendezvous *program = &block.rendezvous[slot * perProgram];
+    registers.threadId[1] = slot % launch.threads[1];
+    registers.threadId[2] = slot / launch.threads[1];
+    for (uint32_t x = 0; x < kernel.threadsPerProgram; ++x) {
+      registers.threadId[0] = x;
+      block.threads.push_back({registers, program, program + 1 + x / 32});
+    }
+  }
+}
+
+bool Simulation::runRound(Block &block) {
+  bool anyRan = false;
+  for (uint32_t index : turnOrder) {
+    Thread &thread = block.threads[index];
+    if (thread.done || (thread.waitsAt && thread.waitsAt->generation < thread.waitsFor))
+      continue;
+    resume(thread);
+    anyRan = true;
+  }
+  return anyRan;
+}
+
+void Simulation::resume(Thread &thread) {
+  if (!thread.fiber)
+    thread.fiber = takeFiber();
+  Fiber &fiber = *thread.fiber;
+  running = &thread;
+  KernelExit::current = &fiber.exit;
+  fiber.self = std::move(fiber.self).resume();
+
+  if (fiber.exit.assertion.site)
+    throw assertionError(kernel, fiber.exit.assertion);
+  if (fault)
+    throw SourceError(*fault);
+  if (thread.done)
+    idleFibers.push_back(&fiber);
+}
+
+Simulation::Fiber *Simulation::takeFiber() {
+  if (!idleFibers.empty()) {
+    Fiber *fiber = idleFibers.back();
+    idleFibers.pop_back();
+    return fiber;
+  }
+  Fiber *fiber = &fibers.emplace_back();
+  fiber->self = {std::allocator_arg, boost::context::fixedsize_stack(stackBytes), [this, fiber](boost::context::fiber &&scheduler) {
+                   fiber->scheduler = std::move(scheduler);
+                   while (!isEnding) {
+                     Thread &thread = *running;
+                     fiber->exit.run(entry, request.packed, &thread.registers);
+                     if (isEnding)
+                       break;
+                     thread.done = madeProgress = true;
+                     fiber->scheduler = std::move(fiber->scheduler).resume();
+                   }
+                   return std::move(fiber->scheduler);
+                 }};
+  return fiber;
+}
+
+void Simulation::yield() {
+  Fiber &fiber = *running->fiber;
+  fiber.scheduler = std::move(fiber.scheduler).resume();
+  if (isEnding)
+    fiber.exit.leave();
+}
+
+void Simulation::meet(Rendezvous &rendezvous, uint32_t threads, uint32_t site) {
+  Thread &thread = *running;
+  thread.site = site;
+  if (rendezvous.arrived && rendezvous.site != site) {
+    fault = errorAt(thread, "divergent barrier: other threads wait at " + kernel.sites[rendezvous.site].position);
+    yield();
+  }
+  rendezvous.site = site;
+  thread.waitsAt = &rendezvous;
+  thread.waitsFor = rendezvous.generation + 1;
+  if (++rendezvous.arrived == threads) {
+    rendezvous.arrived = 0;
+    ++rendezvous.generation;
+  }
+  yield();
+}
+
+void Simulation::barrier(uint32_t site) { meet(*running->program, kernel.threadsPerProgram, site); }
+
+uint32_t Simulation::shuffle(uint32_t value, uint32_t source, uint32_t site) {
+  Rendezvous &warp = *running->warp;
+  const uint32_t width = std::min(kernel.threadsPerProgram, 32U);
+  auto &lanes = warp.lanes[warp.generation % 2];
+  lanes[running->registers.threadId[0] % 32] = value;
+  meet(warp, width, site);
+  return lanes[source % width];
+}
+
+void Simulation::access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site) {
+  running->site = site;
+  const bool isInside = isInBounds(address, bytes, kind);
+  if (!isInside || address % bytes != 0)
+    fault = errorAt(*running, std::string(isInside ? "misaligned " : "out-of-bounds ") + (kind & host::Write ? "store" : "load") + " of " +
+                                  std::to_string(bytes) + " bytes " + (kind & host::Shared ? "in shared memory" : describeAddress(address)));
+  madeProgress |= kind == host::Write;
+  if (fault || kind & host::Polls)
+    yield();
+}
+
+bool Simulation::isInBounds(uint64_t address, uint32_t bytes, uint32_t kind) const {
+  if (kind & host::Shared) {
+    const host::SimRegisters &registers = running->registers;
+    size_t slot = size_t{registers.threadId[2]} * registers.blockDim[1] + registers.threadId[1];
+    return contains(std::bit_cast<uint64_t>(registers.sharedMemory) + slot * kernel.sharedBytes, kernel.sharedBytes, address, bytes);
+  }
+  return !checksBounds || contains(std::bit_cast<uint64_t>(workspace.data()), workspace.size(), address, bytes) ||
+         std::any_of(request.arguments, request.arguments + kernel.parameters.size(), [&](const Argument *buffer) {
+           return contains(buffer->bits, buffer->bytes, address, bytes);
+         });
+}
+
+std::string Simulation::describeAddress(uint64_t address) const {
+  std::string description = "outside every buffer";
+  uint64_t nearest = std::numeric_limits<uint64_t>::max();
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    const Argument &buffer = *request.arguments[i];
+    uint64_t end = buffer.bits + buffer.bytes;
+    uint64_t distance = address < buffer.bits ? buffer.bits - address : address - std::min(address, end);
+    if (buffer.kind != Argument::Kind::Buffer || distance >= nearest)
+      continue;
+    nearest = distance;
+    auto size = static_cast<int64_t>(sizeOf(buffer.dtype));
+    description = "at element " + std::to_string(static_cast<int64_t>(address - buffer.bits) / size) + " of '" +
+                  kernel.parameters[i].name + "', which has " + std::to_string(buffer.bytes / size);
+  }
+  return description;
+}
+
+SourceError Simulation::errorAt(const Thread &thread, const std::string &what) const {
+  const host::SimRegisters &r = thread.registers;
+  const std::array<uint32_t, 3> &first = launch.firstProgram;
+  return runtimeError(kernel.sites[thread.site], what,
+                      {first[0] + r.blockId[0] * r.blockDim[1] + r.threadId[1], first[1] + r.blockId[1] * r.blockDim[2] + r.threadId[2], first[2] + r.blockId[2]});
+}
+
+void Simulation::reportStuckThread(const std::string &what) const {
+  const std::vector<Thread> &threads = resident.front().threads;
+  throw errorAt(*std::ranges::find(threads, false, &Thread::done), what);
+}
+
+void host::simAccess(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site) { Simulation::current->access(address, bytes, kind, site); }
+void host::simBarrier(uint32_t site) { Simulation::current->barrier(site); }
+uint32_t host::simShuffle(uint32_t value, uint32_t source, uint32_t site) { return Simulation::current->shuffle(value, source, site); }
+
+} // namespace tile

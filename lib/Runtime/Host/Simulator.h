@@ -1,0 +1,102 @@
+// Runs per-thread GPU code on the host, one fiber for each GPU thread.
+//
+// A thread runs until it reaches a barrier or a shuffle, or polls memory. Threads take turns in a
+// scrambled but fixed order, so a missing barrier gives a wrong result, and the same one each time.
+#pragma once
+
+#include "../BlockGeometry.h"
+#include "HostBackend.h"
+#include "tile/Runtime/HostCalls.h"
+
+#include <boost/context/fiber.hpp>
+
+#include <list>
+#include <random>
+
+namespace tile {
+
+/// One GPU launch.
+class Simulation {
+public:
+  Simulation(const LaunchDescriptor &kernel, host::SimEntry entry, const LaunchRequest &request, const BlockLaunch &launch,
+             std::span<std::byte> workspace);
+  ~Simulation();
+  Simulation(const Simulation &) = delete;
+  Simulation &operator=(const Simulation &) = delete;
+
+  /// Throws at the first fault.
+  void run();
+
+  // Called by the running thread.
+  void access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site);
+  void barrier(uint32_t site);
+  uint32_t shuffle(uint32_t value, uint32_t source, uint32_t site);
+
+  static thread_local Simulation *current;
+
+private:
+  /// Threads that wait for each other: a program at a barrier, or its part of a warp at a shuffle.
+  struct Rendezvous {
+    uint32_t arrived = 0, site = 0;
+    uint64_t generation = 0;
+    /// Alternate generations use alternate rows, so a fast thread cannot overwrite a slow one's.
+    std::array<std::array<uint32_t, 32>, 2> lanes;
+  };
+
+  /// A stack. Only a thread that has started and not finished holds one.
+  struct Fiber {
+    boost::context::fiber self, scheduler;
+    KernelExit exit;
+  };
+
+  struct Thread {
+    host::SimRegisters registers;
+    Rendezvous *program, *warp;
+    Fiber *fiber = nullptr;
+    const Rendezvous *waitsAt = nullptr;
+    uint64_t waitsFor = 0;
+    uint32_t site = 0; ///< Where it last stopped.
+    bool done = false;
+  };
+
+  struct Block {
+    std::vector<Thread> threads;
+    std::vector<Rendezvous> rendezvous;
+    std::shared_ptr<void> sharedMemory;
+  };
+
+  void admitBlock();
+  /// Gives each thread that can run one turn, and returns whether any could.
+  bool runRound(Block &block);
+  void resume(Thread &thread);
+  Fiber *takeFiber();
+  void yield();
+  void meet(Rendezvous &rendezvous, uint32_t threads, uint32_t site);
+
+  bool isInBounds(uint64_t address, uint32_t bytes, uint32_t kind) const;
+  std::string describeAddress(uint64_t address) const;
+  SourceError errorAt(const Thread &thread, const std::string &what) const;
+  [[noreturn]] void reportStuckThread(const std::string &what) const;
+
+  const LaunchDescriptor &kernel;
+  host::SimEntry entry;
+  const LaunchRequest &request;
+  BlockLaunch launch;
+  std::span<std::byte> workspace;
+  bool checksBounds;
+
+  uint64_t admitted = 0;
+  std::list<Block> resident;
+  std::vector<uint32_t> turnOrder;
+  std::minstd_rand random;
+  std::list<Fiber> fibers;
+  std::vector<Fiber *> idleFibers;
+
+  Thread *running = nullptr;
+  /// Set by a plain store and by the end of a thread; polling alone is no progress.
+  bool madeProgress = false;
+  bool isEnding = false;
+  std::optional<SourceError> fault;
+};
+
+} // namespace tile
