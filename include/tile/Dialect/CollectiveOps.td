@@ -1,0 +1,34 @@
+// Ops that combine the elements along an axis.
+
+def Tile_ReduceOp : Tile_Op<"reduce", [RecursiveMemoryEffects, SingleBlock, SameOperandsShape]> {
+  let summary = "Combines the elements along one axis";
+  let description = [{
+    The region takes one scalar of each input, then another of each, and yields their combination.
+    It must be associative and commutative: the order of combination is unspecified, but the same
+    in every launch of one variant. Reducing a 1-D tile gives a scalar.
+
+    ```mlir
+    %sum = tile.reduce %x axis 0 : tensor<128xf32> -> f32 {
+    ^bb0(%a: f32, %b: f32):
+      %both = arith.addf %a, %b : f32
+      tile.yield %both : f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Tile_AnyTile>:$inputs, I32Attr:$axis);
+  let results = (outs Variadic<Tile_Value>:$outputs);
+  let regions = (region SizedRegion<1>:$combiner);
+  let builders = [OpBuilder<(ins "::mlir::ValueRange":$inputs, "unsigned":$axis)>];
+  let assemblyFormat = "$inputs `axis` $axis attr-dict `:` type($inputs) `->` type($outputs) $combiner";
+  let extraClassDeclaration = [{
+    /// For each index bit of the inputs, that of the outputs, or `noBit` on the axis.
+    BitMap getResultBits();
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, ParentOneOf<["ReduceOp"]>]> {
+  let summary = "The results of a combiner";
+  let arguments = (ins Variadic<Tile_Element>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+}

@@ -1,0 +1,65 @@
+// The `tile` dialect. docs/dialect.md is its reference.
+#pragma once
+
+#include "tile/Dialect/Layout.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "tile/Dialect/TileDialect.h.inc"
+#include "tile/Dialect/TileEnums.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "tile/Dialect/TileTypes.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "tile/Dialect/TileAttrs.h.inc"
+
+namespace tile::ir {
+
+/// Whether `type` is a tensor with power-of-two dimensions and at most 2^20 elements.
+bool isTileType(Type type);
+inline bool isTile(Value value) { return isa<RankedTensorType>(value.getType()); }
+/// Empty for a scalar.
+ArrayRef<int64_t> getShape(Type type);
+/// The log2 of the number of elements; 0 for a scalar.
+unsigned getIndexBits(Type type);
+inline unsigned getIndexBits(Value value) { return getIndexBits(value.getType()); }
+
+/// A scalar, tile or vector like `type`, with another element type.
+Type withElement(Type type, Type element);
+/// A tile, or `element` itself for an empty shape.
+Type getTileType(ArrayRef<int64_t> shape, Type element);
+Type getMaskType(Type type);
+/// What a load through `pointers` gives.
+Type getPointeeType(Type pointers);
+/// The width of an element; 64 for pointers and `index`.
+unsigned getElementBits(Type type);
+inline unsigned getElementBytes(Type type) { return (getElementBits(type) + 7) / 8; }
+
+std::optional<Layout> getLayout(Type type);
+/// A scalar stays as it is.
+Type withLayout(Type type, const Layout &layout);
+
+} // namespace tile::ir
+
+#include "tile/Dialect/TileInterfaces.h.inc"
+#define GET_OP_CLASSES
+#include "tile/Dialect/TileOps.h.inc"
+
+namespace tile::ir {
+
+/// The steps of a `tile.arange` or `tile.iota`, and its first element.
+struct LinearIndex {
+  int64_t start = 0;
+  SmallVector<int32_t> steps;
+};
+std::optional<LinearIndex> getLinearIndex(Operation *op);
+
+/// The scalar attribute that every element of a constant equals, or null.
+TypedAttr getUniformConstant(Value value);
+std::optional<int64_t> getConstantInteger(Value value);
+
+} // namespace tile::ir

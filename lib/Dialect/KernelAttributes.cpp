@@ -1,0 +1,140 @@
+#include "tile/Dialect/KernelAttributes.h"
+
+namespace tile::ir {
+
+int64_t getInteger(Operation *op, StringRef name, int64_t fallback) {
+  auto value = op->getAttrOfType<IntegerAttr>(name);
+  return value ? value.getValue().getSExtValue() : fallback;
+}
+
+void setInteger(Operation *op, StringRef name, int64_t value) { op->setAttr(name, mlir::Builder(op).getI64IntegerAttr(value)); }
+
+Type toIrType(MLIRContext *context, DType dtype) {
+  switch (dtype) {
+  case DType::F8E4M3:
+    return Float8E4M3FNType::get(context);
+  case DType::F8E5M2:
+    return Float8E5M2Type::get(context);
+  case DType::F16:
+    return Float16Type::get(context);
+  case DType::BF16:
+    return BFloat16Type::get(context);
+  case DType::F32:
+    return Float32Type::get(context);
+  case DType::F64:
+    return Float64Type::get(context);
+  default:
+    return IntegerType::get(context, bitsOf(dtype));
+  }
+}
+
+Type toIrType(MLIRContext *context, ParameterType type) {
+  if (!type.isPointer)
+    return toIrType(context, type.dtype);
+  return PointerType::get(toIrType(context, type.dtype == DType::Bool ? DType::I8 : type.dtype));
+}
+
+std::optional<ParameterType> toParameterType(Type type) {
+  auto pointer = dyn_cast<PointerType>(type);
+  Type element = pointer ? pointer.getPointee() : type;
+  for (const DTypeInfo &info : allDTypes)
+    if (element.isIntOrFloat() && info.bits == element.getIntOrFloatBitWidth() && toIrType(type.getContext(), info.dtype) == element)
+      return ParameterType{info.dtype, pointer != nullptr};
+  return std::nullopt;
+}
+
+std::string getArgumentName(func::FuncOp kernel, unsigned index) {
+  auto name = kernel.getArgAttrOfType<StringAttr>(index, attr::name);
+  return name ? name.str() : "arg" + std::to_string(index);
+}
+
+ParameterType getArgumentType(func::FuncOp kernel, unsigned index) {
+  auto spelled = kernel.getArgAttrOfType<StringAttr>(index, attr::type);
+  return (spelled ? parseParameterType(spelled.getValue()) : toParameterType(kernel.getArgumentTypes()[index])).value_or(ParameterType());
+}
+
+void describeArgument(func::FuncOp kernel, unsigned index, StringRef name, ParameterType type) {
+  mlir::Builder builder(kernel);
+  kernel.setArgAttr(index, attr::name, builder.getStringAttr(name));
+  if (toParameterType(kernel.getArgumentTypes()[index]) != type)
+    kernel.setArgAttr(index, attr::type, builder.getStringAttr(toString(type)));
+}
+
+Assumptions getAssumptions(func::FuncOp kernel) {
+  Assumptions assumptions{{}, kernel->hasAttr(attr::disjoint), kernel->hasAttr(attr::smallBuffers)};
+  for (unsigned i : llvm::seq(kernel.getNumArguments())) {
+    auto multiple = kernel.getArgAttrOfType<IntegerAttr>(i, attr::multipleOf);
+    assumptions.arguments.push_back({multiple ? static_cast<unsigned>(multiple.getInt()) : 1, kernel.getArgAttr(i, attr::isOne) != nullptr});
+  }
+  return assumptions;
+}
+
+void addAssumptions(func::FuncOp kernel, const Assumptions &assumptions) {
+  mlir::Builder builder(kernel);
+  Assumptions known = getAssumptions(kernel);
+  for (auto [i, facts] : llvm::enumerate(assumptions.arguments)) {
+    if (facts.multipleOf > known.arguments[i].multipleOf)
+      kernel.setArgAttr(i, attr::multipleOf, builder.getI64IntegerAttr(facts.multipleOf));
+    if (facts.isOne)
+      kernel.setArgAttr(i, attr::isOne, builder.getUnitAttr());
+  }
+  if (assumptions.disjoint)
+    kernel->setAttr(attr::disjoint, builder.getUnitAttr());
+  if (assumptions.smallBuffers)
+    kernel->setAttr(attr::smallBuffers, builder.getUnitAttr());
+}
+
+void setOptions(func::FuncOp kernel, const CompileOptions &options) {
+  if (options.numWarps)
+    setInteger(kernel, attr::numWarps, options.numWarps);
+  if (!options.contract)
+    kernel->setAttr(attr::noContract, UnitAttr::get(kernel.getContext()));
+}
+
+static bool isPowerOfTwoUpTo(Attribute value, int64_t most) {
+  auto integer = dyn_cast<IntegerAttr>(value);
+  return integer && integer.getType().isSignlessInteger() && integer.getValue().isPowerOf2() && integer.getValue().ule(most);
+}
+
+LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  StringRef name = attribute.getName();
+  Attribute value = attribute.getValue();
+  bool isValid = true;
+  if (name == attr::version) {
+    if (!isa<IntegerAttr>(value) || cast<IntegerAttr>(value).getValue() != formatVersion)
+      return op->emitError() << "this file has format version " << value << ", but this release of Tile reads version " << formatVersion;
+  } else if (name == attr::numWarps) {
+    isValid = isPowerOfTwoUpTo(value, 32);
+  } else if (name == attr::threads || name == attr::programsPerBlock) {
+    isValid = isPowerOfTwoUpTo(value, 1 << maxThreadBits);
+  } else if (name == attr::parameters) {
+    isValid = isa<ArrayAttr>(value) && llvm::all_of(cast<ArrayAttr>(value), llvm::IsaPred<StringAttr>);
+  } else if (name == attr::constants) {
+    isValid = isa<DictionaryAttr>(value) && llvm::all_of(cast<DictionaryAttr>(value), [](NamedAttribute entry) { return isa<StringAttr>(entry.getValue()); });
+  } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers, attr::sharedBytes, attr::workspaceBytes, attr::sites, attr::rotated}, name)) {
+    return op->emitError() << "unknown attribute '" << name << "'";
+  }
+  return isValid ? success() : op->emitError() << "'" << name << "' cannot be " << value;
+}
+
+LogicalResult TileDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned index, NamedAttribute attribute) {
+  StringRef name = attribute.getName();
+  Attribute value = attribute.getValue();
+  Type type = cast<FunctionOpInterface>(op).getArgumentTypes()[index];
+  bool isValid = false;
+  if (name == attr::name) {
+    isValid = isa<StringAttr>(value);
+  } else if (name == attr::type) {
+    auto spelled = isa<StringAttr>(value) ? parseParameterType(cast<StringAttr>(value).getValue()) : std::nullopt;
+    isValid = spelled && toIrType(op->getContext(), *spelled) == type;
+  } else if (name == attr::multipleOf) {
+    isValid = isPowerOfTwoUpTo(value, 1 << 30) && !isa<FloatType>(type);
+  } else if (name == attr::isOne) {
+    isValid = isa<IntegerType>(type);
+  } else {
+    return op->emitError() << "unknown argument attribute '" << name << "'";
+  }
+  return isValid ? success() : op->emitError() << "'" << name << "' of an argument of type " << type << " cannot be " << value;
+}
+
+} // namespace tile::ir
