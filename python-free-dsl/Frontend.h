@@ -1,0 +1,44 @@
+// The front end's entry point: source in, tile IR out. Everything here throws `Error` on a fault.
+#pragma once
+
+#include "Syntax/Source.h"
+#include "tile/Compiler/SourceOptions.h"
+#include "tile/Runtime/KernelSource.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+#include <mutex>
+
+namespace tile::dsl {
+
+class Program;
+
+/// A source file with its imports. Any number of threads may use it.
+class Frontend {
+public:
+  Frontend(std::unique_ptr<SourceFile> file, SourceOptions options);
+  ~Frontend();
+
+  /// The `@jit` functions that return nothing and that no other function of the file calls.
+  std::vector<std::string> findKernels();
+  /// Fills in the parameters of the kernel that `kernel.name` names.
+  void describe(KernelSource &kernel);
+  /// A module with one kernel, for these types and constants.
+  mlir::OwningOpRef<mlir::ModuleOp> emit(mlir::MLIRContext &context, const KernelSource &kernel, const Signature &signature);
+
+  /// The value of an expression, as itself if no other `Constant` can hold it.
+  Constant evaluateConstant(StringRef text, StringRef role);
+  Grid evaluateGrid(StringRef text, const Meta &meta);
+
+  /// A file that was read, for diagnostics; null for others.
+  const SourceFile *findFile(StringRef path);
+
+private:
+  template <typename Action> auto guarded(Action action);
+
+  std::mutex mutex;
+  std::unique_ptr<Program> program;
+};
+
+} // namespace tile::dsl
