@@ -1,5 +1,7 @@
 #include "tile/Dialect/Builder.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 namespace tile::ir {
 
 Value Builder::foldNew(Operation *op) {
@@ -84,7 +86,46 @@ Value Builder::sumSteps(Value index, ArrayRef<int32_t> steps) {
 }
 
 Value Builder::splatLike(Type type, Value scalar) {
+  if (isa<VectorType>(type))
+    return make<vector::BroadcastOp>(withElement(type, scalar.getType()), scalar);
   return isa<RankedTensorType>(type) ? make<SplatOp>(withElement(type, scalar.getType()), scalar) : scalar;
+}
+
+Value Builder::reshape(Value tile, ArrayRef<int64_t> shape) {
+  const Type type = getTileType(shape, getElementTypeOrSelf(tile));
+  return isTile(tile) ? make<ReshapeOp>(type, tile) : splatLike(type, tile);
+}
+
+Value Builder::rearrange(Value tile, ArrayRef<int8_t> map) {
+  // Each bit gets a dimension of its own. Those that repeat come first, with a size of 1.
+  const auto rank = static_cast<int32_t>(map.size());
+  SmallVector<int64_t> shape(rank - getIndexBits(tile), 1);
+  shape.resize(rank, 2);
+  SmallVector<int32_t> order;
+  int32_t repeated = 0;
+  for (int8_t bit : llvm::reverse(map))
+    order.push_back(bit == noBit ? repeated++ : rank - 1 - bit);
+  const Type cube = getTileType(SmallVector<int64_t>(rank, 2), getElementTypeOrSelf(tile));
+  return reshape(make<PermuteOp>(cube, make<BroadcastOp>(cube, reshape(tile, shape)), order), int64_t{1} << rank);
+}
+
+SmallVector<Value> Builder::combine(Region &combiner, ValueRange left, ValueRange right) {
+  const Type like = left.front().getType();
+  IRMapping values;
+  values.map(combiner.getArguments(), llvm::concat<Value>(left, right));
+  auto lookUp = [&](ValueRange scalars) {
+    return llvm::map_to_vector(scalars, [&](Value scalar) { return values.contains(scalar) ? values.lookup(scalar) : splatLike(like, scalar); });
+  };
+  for (Operation &op : combiner.front().without_terminator()) {
+    const auto types = llvm::map_to_vector(op.getResultTypes(), [&](Type type) { return withElement(like, type); });
+    if (isa<arith::ConstantOp>(op))
+      values.map(op.getResult(0), constant(types.front(), getUniformConstant(op.getResult(0))));
+    else if (isa<WhereOp>(op))
+      values.map(op.getResult(0), make<arith::SelectOp>(lookUp(op.getOperands())));
+    else
+      values.map(op.getResults(), cloneWith(&op, lookUp(op.getOperands()), types)->getResults());
+  }
+  return lookUp(combiner.front().getTerminator()->getOperands());
 }
 
 SmallVector<Value> Builder::branch(Value condition, Body thenBody, Body elseBody) {

@@ -266,7 +266,7 @@ Value applyToConstants(Operator op, const Value &left, const Value &right) {
 size_t resolveIndex(const Value &index, size_t size) {
   Integer given = requireInteger(index, "an index"), position = given < 0 ? given + size : given;
   if (position < 0 || position >= Integer{size})
-    complain("index " + toText(given) + " is out of range for " + Twine(size) + " items");
+    complain("index " + toText(Value(given)) + " is out of range for " + Twine(size) + " items");
   return static_cast<size_t>(position);
 }
 

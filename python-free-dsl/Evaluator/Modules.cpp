@@ -14,7 +14,7 @@ namespace tile::dsl {
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
-static std::string join(StringRef folder, const Twine &name) {
+static std::string joinPath(StringRef folder, const Twine &name) {
   llvm::SmallString<256> joined(folder);
   path::append(joined, name);
   return joined.str().str();
@@ -56,7 +56,7 @@ Program::Program(std::unique_ptr<SourceFile> file, SourceOptions sourceOptions) 
   llvm::append_range(roots, options.importPaths);
   // A file inside a package can import that package by its name.
   std::string root = realPath(folder);
-  while (path::has_parent_path(root) && !findSource(join(root, "__init__")).empty())
+  while (path::has_parent_path(root) && !findSource(joinPath(root, "__init__")).empty())
     root = path::parent_path(root).str();
   roots.push_back(root);
 }
@@ -72,8 +72,8 @@ Module *Program::findLibrary(StringRef name) {
 Module &Program::library(StringRef name) { return *findLibrary(name); }
 
 Module *Program::load(StringRef folder, StringRef name, Module *importer, uint32_t position) {
-  const std::string stem = name.empty() ? folder.str() : join(folder, name);
-  std::string file = findSource(join(stem, "__init__"));
+  const std::string stem = name.empty() ? folder.str() : joinPath(folder, name);
+  std::string file = findSource(joinPath(stem, "__init__"));
   bool isPackage = true;
   if (file.empty() && !name.empty()) {
     file = findSource(stem);

@@ -43,7 +43,8 @@ struct Tensor {
 /// Values never change, so containers are shared. Assigning to an item rebinds the name.
 class Items {
 public:
-  Items(std::vector<Value> values = {});
+  Items();
+  Items(std::vector<Value> values);
   const std::vector<Value> &operator*() const { return *values; }
   const std::vector<Value> *operator->() const { return values.get(); }
   bool operator==(const Items &other) const;

@@ -65,8 +65,15 @@ public:
   /// The sum of `steps[i]` over the set bits `i` of `index`, which has no other bits.
   Value sumSteps(Value index, ArrayRef<int32_t> steps);
 
-  /// A tile like `type` that repeats `scalar`, or `scalar` itself if `type` is no tile.
+  /// A tile or vector like `type` that repeats `scalar`, or `scalar` itself if `type` is a scalar.
   Value splatLike(Type type, Value scalar);
+
+  /// A scalar counts as a tile of one element.
+  Value reshape(Value tile, ArrayRef<int64_t> shape);
+  /// The 1-D tile whose index bit `i` is bit `map[i]` of `tile`. `map` names each of those bits.
+  Value rearrange(Value tile, ArrayRef<int8_t> map);
+  /// Applies the combiner of a collective op to scalars, tiles or vectors.
+  SmallVector<Value> combine(Region &combiner, ValueRange left, ValueRange right);
 
   using Body = llvm::function_ref<SmallVector<Value>()>;
   /// An `scf.if` with the results that the bodies return. Only the taken body is built when the

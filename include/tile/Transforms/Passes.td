@@ -1,1 +1,76 @@
+// The passes that rewrite tile IR into tile IR.
 include "mlir/Pass/PassBase.td"
+
+class Tile_KernelPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
+  let dependentDialects = ["::tile::ir::TileDialect", "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
+}
+
+def SimplifyPass : Tile_KernelPass<"tile-simplify"> {
+  let summary = "Fold, move uniform work to scalars and drop dead code";
+  let description = [{
+    Expects an inlined kernel without layouts. Arguments promised to be 1 become constants,
+    arithmetic on splats becomes scalar, and a tile that a loop advances uniformly becomes its initial
+    value plus a scalar, so the loop no longer carries it. It takes one walk, then CSE, and changes no
+    result.
+  }];
+}
+
+def WidenOffsetsPass : Tile_KernelPass<"tile-widen-offsets"> {
+  let summary = "Compute addresses and their masks in 64 bits";
+  let description = [{
+    Does nothing under `tile.small_buffers`. Otherwise it copies the arithmetic that leads to
+    addresses and masks, so the same values still wrap where they are data. Bit operations and
+    `tile.hint wraps` end the copy. Arithmetic on a loaded value is copied only for the multiplies and
+    adds that lead straight to an address.
+  }];
+}
+
+def ContractPass : Tile_KernelPass<"tile-contract"> {
+  let summary = "Fuse multiplies into the adds that use them";
+  let description = [{
+    An `f32` or `f64` product with one use, in an add or subtract of the same block, becomes a
+    `math.fma` and is no longer rounded. No later stage fuses, so all targets agree. Does nothing under
+    `tile.no_contract`.
+  }];
+}
+
+def StripMinePass : Tile_KernelPass<"tile-strip-mine"> {
+  let summary = "Turn large tiles into fused loops over chunks";
+  let description = [{
+    Expects an inlined kernel without layouts. Afterwards no tile is larger than a chunk. Neighbouring
+    ops share a loop unless one needs a whole tile of another, or their accesses may depend on each
+    other. A tile that a later loop needs is computed or loaded again if that is cheap and safe, and
+    staged in `tile.scratch` otherwise. It changes the order in which a reduction combines.
+  }];
+  let options = [
+    Option<"chunk", "chunk", "unsigned", "0", "Elements in a chunk, a power of two; 0 chooses for the target">,
+    Option<"forCpu", "cpu", "bool", "false", "Choose chunks that fit SIMD registers instead of a thread block">,
+  ];
+}
+
+def AssignLayoutsPass : Tile_KernelPass<"tile-assign-layouts"> {
+  let summary = "Decide how many threads run a program, and which holds each element";
+  let description = [{
+    Expects an inlined, strip-mined kernel. Loads and stores choose layouts that coalesce, the largest
+    first, and each spreads to all that it reaches. Index arithmetic is copied into every layout that
+    needs it. Afterwards every tile has a layout, and data changes threads only at a collective op or
+    a `tile.convert_layout`.
+  }];
+}
+
+def PlaceBarriersPass : Tile_KernelPass<"tile-place-barriers"> {
+  let summary = "Make a program's accesses take effect in the order written";
+  let description = [{
+    Expects layouts. Puts a `tile.barrier` between two accesses, one of them a write, unless their
+    buffers are distinct or each address is touched by one and the same thread.
+  }];
+}
+
+def ExplainPass : Tile_KernelPass<"tile-explain"> {
+  let summary = "Report what the analyses know, as remarks";
+  let description = [{
+    Says for each access how wide it can be, or why it stays scalar. With `values`, it gives the
+    steps and alignment of every integer, pointer and mask instead; `*` marks a guarded step.
+  }];
+  let options = [Option<"values", "values", "bool", "false", "Report on values instead of accesses">];
+}

@@ -1,0 +1,17 @@
+// What the runtime needs to know about a kernel as a whole.
+#pragma once
+
+#include "tile/Dialect/Tile.h"
+#include "tile/Runtime/KernelSource.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace tile::ir {
+
+/// Finds the arguments whose alignment or value can widen an access, before any is specialised.
+std::vector<ArgumentUse> findArgumentUses(func::FuncOp kernel);
+
+/// The parts of the descriptor that no target changes: the parameters and what the program does.
+LaunchDescriptor describeKernel(func::FuncOp kernel);
+
+} // namespace tile::ir

@@ -1,0 +1,25 @@
+// The way from tile IR to each target, in named stages. All run on a module.
+#pragma once
+
+#include "tile/Support/Mlir.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace tile::ir {
+
+/// The dialects that the pipelines read and write, with their extensions.
+void registerDialects(DialectRegistry &registry);
+/// Makes every pass and pipeline known to `tile-opt`.
+void registerPassesAndPipelines();
+
+/// For hand-written IR. The front end inlines as it goes.
+void buildInlinePipeline(OpPassManager &module);
+void buildOptimizePipeline(OpPassManager &module);
+/// These two start from optimised tile IR.
+void buildGpuPipeline(OpPassManager &module);
+void buildCpuPipeline(OpPassManager &module);
+/// These two start from the end of `buildGpuPipeline`.
+void buildNvvmPipeline(OpPassManager &module, unsigned arch);
+void buildSimPipeline(OpPassManager &module);
+
+} // namespace tile::ir

@@ -1,0 +1,18 @@
+// From the LLVM and NVVM dialects to PTX.
+#pragma once
+
+#include "tile/Support/Mlir.h"
+
+#include "mlir/IR/Operation.h"
+
+namespace tile::ir {
+
+/// The architecture whose PTX is emitted for a GPU; later ones assemble the newest that Tile knows.
+/// Throws an `Error` for one before sm_80.
+unsigned getPtxArch(unsigned arch);
+
+/// Both take a `gpu.module` and throw an `Error` on a fault.
+std::string emitPtx(Operation *module, unsigned arch);
+std::string emitGpuLlvm(Operation *module, unsigned arch);
+
+} // namespace tile::ir

@@ -1,0 +1,33 @@
+// Tensors in host memory, and the files that hold them.
+#pragma once
+
+#include "tile/Runtime/Buffer.h"
+
+namespace tile {
+
+/// Elements in row-major order.
+struct TILE_API HostTensor {
+  /// `x.npy`, `w.safetensors:KEY`, or `w.safetensors` if it holds one tensor.
+  static HostTensor load(const std::string &path);
+  /// `zeros:f32:1000` or `randn:bf16:64x128`; also `ones` and `arange`. `seed` picks the random stream.
+  static HostTensor generate(std::string_view description, uint64_t seed = 0);
+  static HostTensor download(const Buffer &buffer, std::vector<int64_t> shape);
+  /// Whether the text is meant for `load`, and for `generate`.
+  static bool namesFile(std::string_view text);
+  static bool namesGenerator(std::string_view text);
+
+  Buffer upload(Device device) const;
+  /// The bytes of a `.npy` file, or of a `.safetensors` file with one key, as `path` ends.
+  std::string serialize(const std::string &path, const std::string &key) const;
+  /// Nested lists, as Python prints them.
+  std::string toString() const;
+
+  DType dtype = DType::F32;
+  std::vector<int64_t> shape;
+  std::vector<std::byte> data;
+};
+
+/// Writes all of the files, each a path and its contents, or leaves them all as they were.
+TILE_API void writeFiles(std::span<const std::pair<std::string, std::string>> files);
+
+} // namespace tile

@@ -1,0 +1,119 @@
+#include "Compilation.h"
+
+#include "tile/Analysis/KernelSummary.h"
+#include "tile/Conversion/Passes.h"
+#include "tile/Runtime/Backend.h"
+#include "tile/Target/Host.h"
+#include "tile/Target/Ptx.h"
+#include "tile/Transforms/Passes.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "llvm/Support/JSON.h"
+
+namespace tile::ir {
+namespace {
+
+template <typename Op> Op getFirst(ModuleOp module) { return *module.getOps<Op>().begin(); }
+
+/// Reads what the lowering has left on the kernel's function.
+void readGeometry(ModuleOp module, LaunchDescriptor &descriptor) {
+  module.walk<WalkOrder::PreOrder>([&](FunctionOpInterface function) {
+    if (!function->hasAttr(attr::workspaceBytes))
+      return WalkResult::skip();
+    descriptor.entry = function.getName();
+    descriptor.threadsPerProgram = getInteger(function, attr::threads, 1);
+    descriptor.maxProgramsPerBlock = getInteger(function, attr::programsPerBlock, 1);
+    descriptor.sharedBytes = getInteger(function, attr::sharedBytes);
+    descriptor.workspaceBytes = getInteger(function, attr::workspaceBytes);
+    return WalkResult::interrupt();
+  });
+}
+
+std::string toJson(const LaunchDescriptor &descriptor) {
+  namespace json = llvm::json;
+  json::Array parameters, sites;
+  for (const LaunchDescriptor::Slot &slot : descriptor.parameters)
+    parameters.push_back(json::Object{{"name", slot.name}, {"type", toString(slot.type)}, {"offset", slot.offset}});
+  for (const Site &site : descriptor.sites)
+    sites.push_back(json::Object{{"position", json::fixUTF8(site.position)}, {"message", json::fixUTF8(site.message)}});
+  return llvm::formatv("{0:2}\n", json::Value(json::Object{
+      {"entry", descriptor.entry}, {"parameters", std::move(parameters)}, {"hidden_offset", descriptor.hiddenOffset},
+      {"threads_per_program", descriptor.threadsPerProgram}, {"max_programs_per_block", descriptor.maxProgramsPerBlock},
+      {"shared_bytes", descriptor.sharedBytes}, {"workspace_bytes", descriptor.workspaceBytes}, {"assertions", std::move(sites)}}));
+}
+
+} // namespace
+
+Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel, const Signature &signature)
+    : source(std::move(origin)), module(source->emit(kernel, signature)) {
+  // What is dead must not count as a use of an argument.
+  source->runPasses(*module, [](OpPassManager &passes) { passes.addNestedPass<func::FuncOp>(createSimplifyPass()); });
+  const auto function = getFirst<func::FuncOp>(*module);
+  required = getAssumptions(function);
+  uses = findArgumentUses(function);
+  ArgumentUse *use = uses.data();
+  for (auto [parameter, binding] : llvm::zip(kernel.parameters, signature.bindings)) {
+    if (!std::holds_alternative<ParameterType>(binding))
+      continue;
+    if (!parameter.specialize)
+      *use = {.isWritten = use->isWritten};
+    ++use;
+  }
+}
+
+OwningOpRef<ModuleOp> Instance::lower(const Assumptions &assumptions, const Target &target, Stage stage, LaunchDescriptor &descriptor) const {
+  OwningOpRef<ModuleOp> variant = module.get().clone();
+  addAssumptions(getFirst<func::FuncOp>(*variant), assumptions);
+  descriptor = describeKernel(getFirst<func::FuncOp>(*variant));
+  if (stage == Stage::Tile)
+    return variant;
+
+  const unsigned arch = target.kind == DeviceKind::Cuda ? getPtxArch(target.arch) : 0;
+  source->runPasses(*variant, [&](OpPassManager &passes) {
+    buildOptimizePipeline(passes);
+    if (target.kind == DeviceKind::Cpu)
+      return buildCpuPipeline(passes);
+    buildGpuPipeline(passes);
+    if (stage != Stage::Gpu)
+      target.kind == DeviceKind::Sim ? buildSimPipeline(passes) : buildNvvmPipeline(passes, arch);
+  });
+  readGeometry(*variant, descriptor);
+  for (auto [location, message] : getSites(*variant))
+    descriptor.sites.push_back(source->locate(location, message));
+  return variant;
+}
+
+CompiledKernel Instance::compile(const Assumptions &assumptions, const Target &target) const {
+  CompiledKernel kernel;
+  const OwningOpRef<ModuleOp> variant = lower(assumptions, target, Stage::Ptx, kernel.descriptor);
+  if (target.kind == DeviceKind::Cuda)
+    kernel.ptx = emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch);
+  else
+    kernel.hostEntry = compileForHost(*variant, kernel.descriptor.entry);
+  return kernel;
+}
+
+std::string Instance::emit(const Assumptions &assumptions, const Target &target, Stage stage) const {
+  const bool isCuda = target.kind == DeviceKind::Cuda;
+  if (!isCuda && stage != Stage::Tile && stage != Stage::Llvm)
+    throw Error("code for the host has only the stages 'tile' and 'llvm'");
+  LaunchDescriptor descriptor;
+  const OwningOpRef<ModuleOp> variant = lower(assumptions, target, stage, descriptor);
+  switch (stage) {
+  case Stage::Llvm:
+    return isCuda ? emitGpuLlvm(getFirst<gpu::GPUModuleOp>(*variant), target.arch) : emitHostLlvm(*variant);
+  case Stage::Ptx:
+    return emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch);
+  case Stage::Cubin:
+    return assemblePtx(emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch), target.arch);
+  case Stage::Descriptor:
+    return toJson(descriptor);
+  default:
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    variant.get().print(stream);
+    return StringRef(text).rtrim().str() + "\n";
+  }
+}
+
+} // namespace tile::ir

@@ -1,0 +1,37 @@
+// Where tile IR comes from: the front end, or a `.mlir` file.
+#pragma once
+
+#include "Frontend.h"
+#include "tile/Compiler/Pipelines.h"
+
+namespace tile::ir {
+
+/// The one context of the process. Loading its dialects costs more than compiling a small kernel.
+MLIRContext &getContext();
+
+class Source {
+public:
+  Source(std::unique_ptr<dsl::SourceFile> file, SourceOptions options) : path(file->path()), frontend(std::move(file), std::move(options)) {}
+  virtual ~Source() = default;
+
+  virtual std::vector<std::string> findKernels() { return frontend.findKernels(); }
+  /// Fills in the parameters of the kernel that `kernel.name` names.
+  virtual void describe(KernelSource &kernel) { frontend.describe(kernel); }
+  /// A module with one inlined kernel.
+  virtual OwningOpRef<ModuleOp> emit(const KernelSource &kernel, const Signature &signature) { return frontend.emit(getContext(), kernel, signature); }
+
+  /// Calls `action`, and throws what MLIR reports if it fails.
+  void require(function_ref<LogicalResult()> action);
+  void runPasses(ModuleOp module, function_ref<void(OpPassManager &)> build);
+  Site locate(Location location, StringRef message);
+
+  const std::string path;
+  dsl::Frontend frontend;
+
+protected:
+  virtual const dsl::SourceFile *findFile(StringRef name) { return frontend.findFile(name); }
+};
+
+std::shared_ptr<Source> openMlirSource(std::unique_ptr<dsl::SourceFile> file, SourceOptions options);
+
+} // namespace tile::ir

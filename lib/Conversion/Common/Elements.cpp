@@ -1,0 +1,205 @@
+#include "Common/Elements.h"
+
+#include "tile/Analysis/Carried.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace tile::ir {
+
+Type getLoweredElement(Type type) {
+  const Type element = getElementTypeOrSelf(type);
+  return isa<PointerType>(element) ? IntegerType::get(type.getContext(), 64) : element;
+}
+
+SmallVector<Value> lowerElementwise(Builder &b, Operation *op, ValueRange operands, Type like) {
+  using Results = SmallVector<Value>;
+  return llvm::TypeSwitch<Operation *, Results>(op)
+      .Case<HintOp, PtrCastOp>([&](auto) { return Results{operands[0]}; })
+      .Case([&](WhereOp) { return Results{b.select(operands[0], operands[1], operands[2])}; })
+      .Case([&](FloorOp) { return Results{b.make<math::FloorOp>(operands[0])}; })
+      .Case([&](CeilOp) { return Results{b.make<math::CeilOp>(operands[0])}; })
+      .Case([&](AddPtrOp add) {
+        return Results{b.add(operands[0], b.mul(b.resize(operands[1], 64, true), getElementBytes(getPointeeType(add.getType()))))};
+      })
+      .Default([&](auto) -> Results {
+        Operation *copy = b.cloneWith(op, operands, llvm::map_to_vector(op->getResultTypes(), [&](Type type) { return withElement(like, getLoweredElement(type)); }));
+        return copy->getNumResults() == 1 ? Results{b.foldNew(copy)} : Results(copy->getResults());
+      });
+}
+
+void lowerScalarOps(Operation *function) {
+  auto retype = [](ValueRange values) {
+    for (Value value : values)
+      if (isa<PointerType>(value.getType()))
+        value.setType(getLoweredElement(value.getType()));
+  };
+  function->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (isa<HintOp, PtrCastOp, WhereOp, FloorOp, CeilOp, AddPtrOp>(op)) {
+      Builder b(op);
+      op->replaceAllUsesWith(lowerElementwise(b, op, op->getOperands(), b.getI1Type()));
+      op->erase();
+      return WalkResult::skip();
+    }
+    retype(op->getResults());
+    for (Region &region : op->getRegions())
+      retype(region.getArguments());
+    return WalkResult::advance();
+  });
+}
+
+SmallVector<uint32_t> getSubsets(uint32_t bits) {
+  SmallVector<uint32_t> subsets = {0};
+  while (subsets.back() != bits)
+    subsets.push_back((subsets.back() - bits) & bits);
+  return subsets;
+}
+
+Value Elements::lookUp(Value tile, uint32_t index) const {
+  const Value element = hot.lookup({tile, index});
+  return element ? element : cold.lookup({tile, index});
+}
+
+Value Elements::get(Value tile, uint32_t index) {
+  if (!isTile(tile)) {
+    if (!isa<PointerType>(tile.getType()))
+      return tile;
+    index = 0;
+  }
+  if (const Value known = lookUp(tile, index))
+    return known;
+  // Where the tile was made is outside as many loops as it can be, and dominates all its uses.
+  Builder atDefinition(tile.getLoc(), tile.getContext());
+  atDefinition.setInsertionPointAfterValue(tile);
+  if (Operation *op = tile.getDefiningOp(); op && isTile(tile) && !Carried::of(tile))
+    atDefinition.setInsertionPoint(op);
+  Builder &b = coldBuilder ? *coldBuilder : atDefinition;
+  const Value element = isTile(tile) ? make(b, tile, index) : PtrCastOp::create(b, b.getI64Type(), tile);
+  return (coldBuilder ? cold : hot)[{tile, index}] = element;
+}
+
+SmallVector<Value> Elements::get(ValueRange tiles, uint32_t index) {
+  return llvm::map_to_vector(tiles, [&](Value tile) { return get(tile, index); });
+}
+
+void Elements::set(Value tile, uint32_t index, Value element) {
+  if (isTile(tile))
+    hot[{tile, index}] = element;
+  else
+    scalarResults.emplace_back(tile, element);
+}
+
+Value Elements::make(Builder &b, Value tile, uint32_t index) {
+  Operation *op = tile.getDefiningOp();
+  if (auto shapeOp = dyn_cast<ShapeOpInterface>(op))
+    return get(op->getOperand(0), mapIndex(index, shapeOp.getSourceBits()));
+  if (auto splat = dyn_cast<SplatOp>(op))
+    return get(splat.getScalar(), 0);
+
+  // An element that is a known distance from another takes one add, which often folds into an access.
+  const IndexFacts facts = indices.get(tile);
+  const uint32_t moved = index & ~facts.guardedBits() & facts.knownBits();
+  if (moved)
+    return b.add(get(tile, index & ~moved), facts.span(moved).value_or(0));
+  if (const TypedAttr constant = getUniformConstant(tile))
+    return b.constant(constant.getType(), constant);
+  if (std::optional<LinearIndex> linear = getLinearIndex(op))
+    return b.i32(linear->start);
+  return lowerElementwise(b, op, get(op->getOperands(), index), b.getI1Type()).front();
+}
+
+SmallVector<Value> Elements::inColdBranch(Builder &b, Builder::Body body) {
+  const llvm::SaveAndRestore builder(coldBuilder, &b);
+  const llvm::SaveAndRestore table(cold);
+  return body();
+}
+
+void Elements::finish(Operation *kernel) {
+  for (auto [old, fresh] : scalarResults)
+    old.replaceAllUsesWith(fresh);
+  eraseDeadCode(kernel, replaced);
+}
+
+Value Elements::isLinear(Builder &b, Value tile, uint32_t first, uint32_t run) {
+  Value holds = b.boolean(true);
+  SetVector<std::tuple<Value, uint32_t, uint32_t>> runs;
+  runs.insert({tile, first, run});
+  for (size_t next = 0; next < runs.size(); ++next) {
+    const auto [value, start, bits] = runs[next];
+    const IndexFacts facts = indices.get(value);
+    if (!(facts.guardedBits() & bits))
+      continue;
+    Operation *op = value.getDefiningOp();
+    if (auto shapeOp = dyn_cast<ShapeOpInterface>(op)) {
+      runs.insert({op->getOperand(0), mapIndex(start, shapeOp.getSourceBits()), mapIndex(bits, shapeOp.getSourceBits())});
+      continue;
+    }
+    for (Value operand : llvm::make_filter_range(op->getOperands(), isTile))
+      runs.insert({operand, start, bits});
+    // If the operand rises through the run, and the ends are the right distance apart, so is all between.
+    const std::optional<bool> isSigned = isSignedBreak(op);
+    if (!isSigned || !(bits & ~indices.get(op->getOperand(0)).uniformBits()))
+      continue;
+    const std::optional<int64_t> span = facts.span(bits);
+    if (!span)
+      return b.boolean(false);
+    holds = b.bitAnd(holds, isMonotonic(b, op->getOperand(0), start, bits, *isSigned));
+    holds = b.bitAnd(holds, b.equal(b.sub(get(value, start | bits), get(value, start)), *span));
+  }
+  return holds;
+}
+
+/// Whether a run that is linear also rises from its first element to its last without wrapping.
+Value Elements::isMonotonic(Builder &b, Value tile, uint32_t first, uint32_t run, bool isSigned) {
+  const IndexFacts facts = indices.get(tile);
+  const unsigned width = getElementBits(tile.getType());
+  const std::optional<int64_t> span = facts.span(run);
+  if (!span || (run & ~facts.nonNegativeBits()) || !llvm::isIntN(width, *span))
+    return b.boolean(false);
+  if (!(run & ~facts.uniformBits() & ~facts.bitsWithin(width - 1)))
+    return b.boolean(true);
+  return b.compare(isSigned ? Builder::Predicate::sle : Builder::Predicate::ule, get(tile, first), get(tile, first | run));
+}
+
+Value Elements::test(Builder &b, Value mask, uint32_t first, uint32_t run, bool all) {
+  if (!mask)
+    return b.boolean(true);
+  const IndexFacts facts = indices.get(mask);
+  run &= ~(facts.uniformBits() & ~facts.guardedBits());
+  if (!run)
+    return get(mask, first);
+  Operation *op = mask.getDefiningOp();
+  if (auto shapeOp = dyn_cast_if_present<ShapeOpInterface>(op))
+    return test(b, op->getOperand(0), mapIndex(first, shapeOp.getSourceBits()), mapIndex(run, shapeOp.getSourceBits()), all);
+  if (isa_and_present<arith::AndIOp>(op) && recomputable.contains(mask)) {
+    const Value left = test(b, op->getOperand(0), first, run, all);
+    return b.bitAnd(left, test(b, op->getOperand(1), first, run, all));
+  }
+  if (auto comparison = dyn_cast_if_present<arith::CmpIOp>(op))
+    if (const Value result = testComparison(b, comparison, first, run, all))
+      return result;
+  return combineRun(b, mask, first, run, all);
+}
+
+/// A rising run is compared with a uniform bound by its two ends. Null for other comparisons.
+Value Elements::testComparison(Builder &b, arith::CmpIOp op, uint32_t first, uint32_t run, bool all) {
+  using enum arith::CmpIPredicate;
+  const bool boundIsRight = !(run & ~indices.get(op.getRhs()).uniformBits());
+  const Value rising = op->getOperand(boundIsRight ? 0 : 1), bound = op->getOperand(boundIsRight ? 1 : 0);
+  if (op.getPredicate() == eq || op.getPredicate() == ne || (run & ~(indices.get(bound).uniformBits() & indices.get(rising).nonNegativeBits())))
+    return nullptr;
+  Value isRegular = isLinear(b, rising, first, run);
+  isRegular = b.bitAnd(isRegular, isLinear(b, bound, first, run));
+  isRegular = b.bitAnd(isRegular, isMonotonic(b, rising, first, run, op.getPredicate() <= sge));
+  const bool endsFalse = llvm::is_contained({slt, sle, ult, ule}, op.getPredicate()) == boundIsRight;
+  const Value end = get(op.getResult(), endsFalse == all ? first | run : first);
+  return all ? b.bitAnd(isRegular, end) : b.bitOr(b.bitNot(isRegular), end);
+}
+
+Value Elements::combineRun(Builder &b, Value mask, uint32_t first, uint32_t run, bool all) {
+  Value result = b.boolean(all);
+  for (uint32_t offset : getSubsets(run))
+    result = all ? b.bitAnd(result, get(mask, first | offset)) : b.bitOr(result, get(mask, first | offset));
+  return result;
+}
+
+} // namespace tile::ir

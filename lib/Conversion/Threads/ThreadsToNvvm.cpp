@@ -1,0 +1,199 @@
+// Accesses are inline PTX, since LLVM has neither predicated loads nor cache hints.
+#include "Common/Host.h"
+#include "Common/Registers.h"
+#include "tile/Runtime/LaunchDescriptor.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tile::ir {
+
+#define GEN_PASS_DEF_THREADSTONVVMPASS
+#include "tile/Conversion/Passes.h.inc"
+
+namespace {
+
+/// One instruction, built up with its operands.
+class Instruction {
+public:
+  explicit Instruction(Builder &b) : b(b) {}
+
+  /// Results come before all inputs. Each gives the text that names it.
+  std::string result(Type type) {
+    results.push_back(type);
+    return add("=" + getConstraint(type));
+  }
+  std::string input(Value value) {
+    operands.push_back(value);
+    return add(getConstraint(value.getType()));
+  }
+  /// The value that a result keeps if the instruction does not run.
+  void preset(size_t result, Value value) {
+    operands.push_back(value);
+    add(std::to_string(result));
+  }
+  std::string address(Space space, Value value) { return "[" + input(space == Space::Shared ? b.resize(value, 32, false) : value) + "]"; }
+  std::string guard(Value predicate) { return getConstantInteger(predicate).value_or(0) ? "" : "@" + input(predicate) + " "; }
+
+  SmallVector<Value> emit(const Twine &text) { return emitPtx(b, text, llvm::join(constraints, ","), results, operands, false); }
+
+private:
+  static std::string getConstraint(Type type) {
+    const unsigned bits = getElementBits(type);
+    return bits == 1 ? "b" : bits == 16 ? "h" : bits == 32 ? "r" : "l";
+  }
+  std::string add(std::string constraint) {
+    constraints.push_back(std::move(constraint));
+    return "$" + std::to_string(constraints.size() - 1);
+  }
+
+  Builder &b;
+  SmallVector<std::string> constraints;
+  SmallVector<Type> results;
+  SmallVector<Value> operands;
+};
+
+/// The registers of an access. PTX has none narrower than 16 bits.
+class Words {
+public:
+  explicit Words(Type type) : type(type) {
+    const unsigned total = getElementBits(type) * (isa<VectorType>(type) ? cast<VectorType>(type).getNumElements() : 1);
+    bits = std::min(total, std::max(getElementBits(type), 32U));
+    count = total / bits;
+  }
+
+  SmallVector<Value> split(Builder &b, Value value) const {
+    const Type word = b.getIntegerType(bits);
+    return llvm::map_to_vector(splitVector(b, reinterpret(b, value, count > 1 ? VectorType::get(count, word) : word)), [&](Value part) { return b.resize(part, std::max(bits, 16U), false); });
+  }
+  Value join(Builder &b, ArrayRef<Value> parts) const { return reinterpret(b, count > 1 ? joinScalars(b, parts) : b.resize(parts.front(), bits, false), type); }
+  std::string suffix() const { return (count > 1 ? ".v" + std::to_string(count) : "") + ".b" + std::to_string(bits); }
+
+private:
+  Type type;
+  unsigned bits, count;
+};
+
+/// PTX takes a cache operator or an eviction priority, never both.
+template <typename Op> std::string getQualifiers(Op op, bool isVolatile) {
+  std::string text = (isVolatile ? ".volatile." : ".") + stringifySpace(op.getSpace()).str();
+  if (isVolatile || op.getSpace() == Space::Shared)
+    return text;
+  if (std::optional<Cache> cache = op.getCache())
+    return text + "." + stringifyCache(*cache).str();
+  std::optional<Eviction> eviction = op.getEviction();
+  return eviction ? text + ".L1::" + stringifyEviction(*eviction).str() : text;
+}
+
+std::string braced(ArrayRef<std::string> names) { return "{" + llvm::join(names, ", ") + "}"; }
+
+Value lowerLoad(Builder &b, ThreadLoadOp op) {
+  const Words words(op.getType());
+  const SmallVector<Value> others = words.split(b, op.getOther());
+  Instruction ptx(b);
+  const std::string targets = braced(llvm::map_to_vector(others, [&](Value word) { return ptx.result(word.getType()); }));
+  const std::string guard = ptx.guard(op.getPredicate()), address = ptx.address(op.getSpace(), op.getAddress());
+  if (!guard.empty())
+    for (auto [i, other] : llvm::enumerate(others))
+      ptx.preset(i, other);
+  return words.join(b, ptx.emit(guard + "ld" + getQualifiers(op, op.getIsVolatile()) + words.suffix() + " " + targets + ", " + address + ";"));
+}
+
+void lowerStore(Builder &b, ThreadStoreOp op) {
+  const Words words(op.getValue().getType());
+  Instruction ptx(b);
+  const std::string guard = ptx.guard(op.getPredicate()), address = ptx.address(op.getSpace(), op.getAddress());
+  const std::string sources = braced(llvm::map_to_vector(words.split(b, op.getValue()), [&](Value word) { return ptx.input(word); }));
+  ptx.emit(guard + "st" + getQualifiers(op, false) + words.suffix() + " " + address + ", " + sources + ";");
+}
+
+/// The first thread that fails takes the record. The host reads it only after the launch has ended.
+void lowerFail(Builder &b, ThreadFailOp op, uint32_t site) {
+  Instruction ptx(b);
+  for (Value operand : op->getOperands())
+    ptx.input(operand);
+  ptx.emit("{ .reg .b32 old; .reg .pred first; atom.global.sys.cas.b32 old, [$0], 0, " + Twine(site + 1) +
+           "; setp.eq.b32 first, old, 0; @first st.global.b32 [$0+4], $1; @first st.global.b32 [$0+8], $2; @first st.global.b32 [$0+12], $3; exit; }");
+}
+
+class ThreadLowering {
+public:
+  ThreadLowering(gpu::GPUFuncOp function, SiteTable &sites) : function(function), sites(sites), threads(getInteger(function, attr::threads, 1)) {}
+
+  void run() {
+    Builder atStart(&function.front().front());
+    const int64_t blockThreads = threads * getInteger(function, attr::programsPerBlock, 1);
+    function->setAttr("nvvm.maxntid", atStart.getDenseI32ArrayAttr({static_cast<int32_t>(blockThreads)}));
+    members = atStart.i32(-1);
+    if (threads < warpSize) {
+      const Value lane = emitPtx(atStart, "mov.u32 $0, %laneid;", "=r", atStart.getI32Type(), {}, true).front();
+      members = LLVM::ShlOp::create(atStart, atStart.i32((int64_t{1} << threads) - 1), atStart.bitAnd(lane, -threads));
+    }
+    function.walk([&](Operation *op) {
+      if (!isa_and_present<TileDialect>(op->getDialect()))
+        return;
+      Builder b(op);
+      if (const Value result = lower(b, op))
+        op->getResult(0).replaceAllUsesWith(result);
+      if (op->use_empty())
+        op->erase();
+    });
+  }
+
+private:
+  static constexpr int64_t warpSize = 1 << laneBits;
+
+  Value callIntrinsic(Builder &b, StringRef name, TypeRange results, ValueRange operands) {
+    auto call = LLVM::CallIntrinsicOp::create(b, results, b.getStringAttr("llvm.nvvm." + name), operands, LLVM::FastmathFlagsAttr());
+    return results.empty() ? nullptr : call.getResult(0);
+  }
+
+  Value lower(Builder &b, Operation *op) {
+    return llvm::TypeSwitch<Operation *, Value>(op)
+        .Case([&](ThreadLoadOp load) { return lowerLoad(b, load); })
+        .Case([&](ThreadStoreOp store) { return lowerStore(b, store), Value(); })
+        .Case([&](ThreadFailOp fail) { return lowerFail(b, fail, sites.add(fail.getLoc(), fail.getMessage())), Value(); })
+        .Case([&](SharedBaseOp) { return getSharedBase(b); })
+        .Case([&](BarrierOp) {
+          return threads <= warpSize ? callIntrinsic(b, "bar.warp.sync", {}, members) : callIntrinsic(b, "barrier.cta.sync.aligned.all", {}, b.i32(0));
+        })
+        .Case([&](ThreadShuffleOp shuffle) {
+          // The high byte keeps lanes within segments as wide as the program.
+          const Value segments = b.i32((warpSize - std::min(threads, warpSize)) << 8 | (warpSize - 1));
+          return callIntrinsic(b, shuffle.getMode() == ShuffleMode::Xor ? "shfl.sync.bfly.i32" : "shfl.sync.idx.i32", b.getI32Type(),
+                               {members, shuffle.getValue(), shuffle.getLane(), segments});
+        })
+        .Default(Value());
+  }
+
+  Value getSharedBase(Builder &b) {
+    constexpr unsigned sharedAddressSpace = 3;
+    constexpr StringLiteral name = "tile_shared";
+    Operation *module = function->getParentOp();
+    auto global = dyn_cast_if_present<LLVM::GlobalOp>(SymbolTable::lookupSymbolIn(module, name));
+    if (!global) {
+      Builder atTop(function);
+      global = LLVM::GlobalOp::create(atTop, LLVM::LLVMArrayType::get(b.getI8Type(), 0), false, LLVM::Linkage::External, name, Attribute(), 16, sharedAddressSpace);
+    }
+    return LLVM::PtrToIntOp::create(b, b.getI64Type(), LLVM::AddressOfOp::create(b, global));
+  }
+
+  gpu::GPUFuncOp function;
+  SiteTable &sites;
+  const int64_t threads;
+  /// The lanes of the warp that belong to this program.
+  Value members;
+};
+
+struct ThreadsToNvvmPass : impl::ThreadsToNvvmPassBase<ThreadsToNvvmPass> {
+  void runOnOperation() override {
+    SiteTable sites(getOperation());
+    for (func::FuncOp kernel : getOperation().getOps<func::FuncOp>()) {
+      kernel.emitError("this pass works on a gpu.func; run tile-distribute first");
+      return signalPassFailure();
+    }
+    getOperation().walk([&](gpu::GPUFuncOp function) { ThreadLowering(function, sites).run(); });
+  }
+};
+
+} // namespace
+} // namespace tile::ir

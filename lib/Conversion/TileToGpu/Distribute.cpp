@@ -1,0 +1,187 @@
+#include "TileToGpu/Program.h"
+#include "tile/Analysis/Carried.h"
+#include "tile/Analysis/KernelSummary.h"
+
+namespace tile::ir {
+
+#define GEN_PASS_DEF_DISTRIBUTEPASS
+#include "tile/Conversion/Passes.h.inc"
+
+namespace {
+
+/// Moves arithmetic on loaded values behind the loads that follow it, and all else in front of the
+/// loads, so that those end up side by side. Returns the groups, each under its first load.
+DenseMap<Operation *, SmallVector<LoadOp>> groupLoads(Block &block) {
+  DenseMap<Operation *, SmallVector<LoadOp>> groups;
+  Operation *first = nullptr;
+  DenseSet<Operation *> waiting;
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    const bool waits = llvm::any_of(op.getOperands(), [&](Value operand) { return waiting.contains(operand.getDefiningOp()); });
+    auto load = dyn_cast<LoadOp>(op);
+    if (load && first && !waits && !load.signals()) {
+      load->moveAfter(groups[first].back());
+      groups[first].push_back(load);
+    } else if (load) {
+      groups[&op] = {load};
+      first = load.signals() ? nullptr : &op;
+      waiting.clear();
+    } else if (op.getNumRegions() > 0 || op.hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(&op)) {
+      first = nullptr;
+    } else if (first && !waits) {
+      op.moveBefore(first);
+      continue;
+    }
+    waiting.insert(&op);
+  }
+  return groups;
+}
+
+void lowerInlineAsm(Program &program, InlineAsmOp op) {
+  Builder b(op);
+  const SmallVector<uint32_t> registers = Program::getRegisters(program.layoutOf(op.getResult(0)));
+  for (size_t first = 0; first < registers.size(); first += op.getPack()) {
+    const ArrayRef<uint32_t> group = ArrayRef(registers).drop_front(first).take_front(op.getPack());
+    SmallVector<Value> operands;
+    for (Value input : op.getInputs()) {
+      const unsigned bits = getElementBits(input.getType());
+      const SmallVector<Type> types = op.getRegisterTypes(input.getType());
+      const size_t start = operands.size(), perRegister = op.getPack() / types.size();
+      llvm::append_range(operands, llvm::map_range(types, [&](Type type) { return b.zero(type); }));
+      for (auto [i, index] : llvm::enumerate(group)) {
+        Value &word = operands[start + i / perRegister];
+        word = b.bitOr(word, b.shift(b.resize(b.toBits(program.get(input, index)), getElementBits(word.getType()), false), static_cast<int>(i % perRegister * bits)));
+      }
+    }
+    SmallVector<Type> types;
+    for (Type type : op.getResultTypes())
+      types.append(op.getRegisterTypes(type));
+    const SmallVector<Value> words = emitPtx(b, op.getText(), op.getConstraints(), types, operands, op.getPure());
+
+    size_t start = 0;
+    for (Value output : op.getOutputs()) {
+      const unsigned bits = getElementBits(output.getType());
+      const size_t count = op.getRegisterTypes(output.getType()).size(), perRegister = op.getPack() / count;
+      for (auto [i, index] : llvm::enumerate(group))
+        program.set(output, index, fromStored(b, b.shift(words[start + i / perRegister], -static_cast<int>(i % perRegister * bits)), getLoweredElement(output.getType())));
+      start += count;
+    }
+  }
+  program.replaced.insert(op);
+}
+
+void lowerPrint(Program &program, PrintOp op) {
+  Builder b(op);
+  const Layout layout = program.layoutOf(op.getInputs().empty() ? program.thread : op.getInputs().front());
+  b.when(program.isFirstCopy(b, layout), [&] {
+    for (uint32_t index : Program::getRegisters(layout))
+      gpu::PrintfOp::create(b, op.getFormatAttr(), program.get(op.getInputs(), index));
+  });
+  program.replaced.insert(op);
+}
+
+class Distributor {
+public:
+  Distributor(Program &program, Companions registers) : program(program), registers(std::move(registers)) {}
+
+  LogicalResult visit(Block &block) {
+    const DenseMap<Operation *, SmallVector<LoadOp>> groups = groupLoads(block);
+    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
+      if (auto group = groups.find(op); group != groups.end() && failed(lowerLoads(program, group->second)))
+        return failure();
+      if (!isa<LoadOp>(op) && !program.isOnDemand(op) && failed(lower(op)))
+        return failure();
+    }
+    return success();
+  }
+
+private:
+  LogicalResult lower(Operation *op) {
+    if (auto store = dyn_cast<StoreOp>(op))
+      return lowerStore(program, store);
+    if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op))
+      return lowerControlFlow(op);
+    Builder b(op);
+    llvm::TypeSwitch<Operation *>(op)
+        .Case([&](ReduceOp reduce) { lowerReduce(program, reduce); })
+        .Case([&](InlineAsmOp ptx) { lowerInlineAsm(program, ptx); })
+        .Case([&](PrintOp print) { lowerPrint(program, print); })
+        .Case([&](ConvertLayoutOp convert) {
+          const Value from = convert.getSource(), to = convert.getResult();
+          program.setHeld(to, exchange(program, b, program.getHeld(from), program.layoutOf(from), program.layoutOf(to)));
+        })
+        .Case([&](ScratchOp scratch) {
+          const Allocation memory = program.allocate(b, uint64_t{scratch.getElements()} * getElementBytes(getPointeeType(scratch.getType())));
+          program.set(scratch, 0, memory.address);
+          program.scratchSpaces[scratch] = memory.space;
+        })
+        .Default([&](auto) {
+          if (op->getNumResults() == 0 || !isTile(op->getResult(0)))
+            return;
+          for (uint32_t index : Program::getRegisters(program.layoutOf(op->getResult(0))))
+            for (auto [tile, scalar] : llvm::zip(op->getResults(), lowerElementwise(b, op, program.get(op->getOperands(), index), b.getI1Type())))
+              program.set(tile, index, scalar);
+        });
+    return success();
+  }
+
+  LogicalResult lowerControlFlow(Operation *op) {
+    SmallVector<Carried> variables = getCarried(op);
+    llvm::erase_if(variables, [](const Carried &variable) { return !isTile(variable.targets().front()); });
+    for (const Carried &variable : variables)
+      for (Value target : variable.targets())
+        for (auto [index, scalar] : llvm::zip(Program::getRegisters(program.layoutOf(target)), registers[target]))
+          program.set(target, index, scalar);
+    for (Region &region : op->getRegions())
+      if (!region.empty() && failed(visit(region.front())))
+        return failure();
+    for (const Carried &variable : variables) {
+      const Value target = variable.targets().front();
+      for (auto [index, scalar] : llvm::zip(Program::getRegisters(program.layoutOf(target)), registers[target]))
+        for (auto [from, to] : llvm::zip(variable.sources(), Carried::of(scalar)->sources()))
+          to->set(program.get(from->get(), index));
+    }
+    return success();
+  }
+
+  Program &program;
+  /// The scalar variables that stand for each tile variable.
+  Companions registers;
+};
+
+LogicalResult distribute(func::FuncOp kernel, gpu::GPUModuleOp module) {
+  if (failed(verifyKernel(kernel, Layouts::Present)))
+    return failure();
+  const bool waits = describeKernel(kernel).waits;
+  Companions registers;
+  kernel.walk([&](Operation *op) {
+    addCompanions(op, [](Carried variable) {
+      const std::optional<Layout> layout = getLayout(variable.type());
+      return SmallVector<Type>(layout ? layout->registerCount() : 0, getLoweredElement(variable.type()));
+    }, registers);
+  });
+  Program program(kernel);
+  if (failed(Distributor(program, std::move(registers)).visit(kernel.front())))
+    return failure();
+  makeGpuFunction(program, module, waits);
+  return success();
+}
+
+struct DistributePass : impl::DistributePassBase<DistributePass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    const auto kernels = llvm::to_vector(module.getOps<func::FuncOp>());
+    if (kernels.empty()) {
+      module.emitError("there is no kernel to distribute");
+      return signalPassFailure();
+    }
+    Builder b = Builder(module.getLoc(), &getContext());
+    b.setInsertionPointToEnd(module.getBody());
+    auto gpuModule = gpu::GPUModuleOp::create(b, "kernels");
+    for (func::FuncOp kernel : kernels)
+      if (failed(distribute(kernel, gpuModule)))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace tile::ir

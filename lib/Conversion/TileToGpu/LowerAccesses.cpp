@@ -1,0 +1,144 @@
+// Loads and stores. A mask does not cost the wide access: each run of a thread's elements is moved
+// whole where the mask covers it, and only the threads at an edge take a branch that goes element by
+// element.
+#include "TileToGpu/Program.h"
+#include "tile/Analysis/Dependence.h"
+
+namespace tile::ir {
+namespace {
+
+/// How one thread makes an access.
+struct Plan {
+  struct Run {
+    SmallVector<uint32_t, 16> elements;
+    Value isWhole;
+  };
+
+  Space space = Space::Global;
+  SmallVector<Run, 4> runs;
+  /// Whether some run needs the slow branch; null if none ever does.
+  Value hasEdge;
+};
+
+FailureOr<Space> findSpace(const Program &program, AccessOpInterface access) {
+  const auto spaces = llvm::map_to_vector(findBuffers(access.getPointer()), [&](Value buffer) { return program.scratchSpaces.lookup_or(buffer, Space::Global); });
+  if (!llvm::all_equal(spaces))
+    return access.emitError("an access cannot choose between scratch memory and other memory at run time");
+  return spaces.front();
+}
+
+FailureOr<Plan> makePlan(Program &program, Builder &b, AccessOpInterface access) {
+  const FailureOr<Space> space = findSpace(program, access);
+  if (failed(space))
+    return failure();
+  Plan plan{*space};
+  const Value pointer = access.getPointer(), mask = access.getMask();
+  const Layout layout = program.layoutOf(pointer);
+
+  BitMap vector = program.indices.getContiguousBits(access);
+  vector.resize(access.signals() ? 0 : program.indices.getVectorBits(access));
+  vector.erase(llvm::find_if(vector, [&](int8_t bit) { return !llvm::is_contained(layout.registers, bit); }), vector.end());
+  const uint32_t run = imageOf(vector);
+
+  for (uint32_t first : getSubsets(imageOf(layout.registers) & ~run)) {
+    Plan::Run &next = plan.runs.emplace_back();
+    for (uint32_t i : llvm::seq(1U << vector.size()))
+      next.elements.push_back(first | mapIndex(i, vector));
+    const Value isLinear = program.isLinear(b, pointer, first, run);
+    next.isWhole = b.bitAnd(program.isAllTrue(b, mask, first, run), isLinear);
+    const Value isUsed = program.mayBeTrue(b, mask, first, run);
+    if (isUsed == next.isWhole || getConstantInteger(next.isWhole).value_or(0))
+      continue;
+    const Value isEdge = b.bitAnd(isUsed, b.bitNot(next.isWhole));
+    plan.hasEdge = plan.hasEdge ? b.bitOr(plan.hasEdge, isEdge) : isEdge;
+  }
+  return plan;
+}
+
+SmallVector<Value> getAll(Program &program, Value tile, ArrayRef<uint32_t> elements) {
+  return llvm::map_to_vector(elements, [&](uint32_t index) { return program.get(tile, index); });
+}
+
+Value loadRun(Program &program, Builder &b, LoadOp op, Space space, ArrayRef<uint32_t> elements, Value predicate) {
+  b.setLoc(op.getLoc());
+  const Value other = pack(b, op.getOther() ? getAll(program, op.getOther(), elements) : SmallVector<Value>(elements.size(), b.zero(getElementTypeOrSelf(op.getType()))));
+  return b.make<ThreadLoadOp>(other.getType(), SpaceAttr::get(b.getContext(), space), program.get(op.getPointer(), elements.front()), predicate, other,
+                              op.getCacheAttr(), op.getEvictionAttr(), op.getIsVolatileAttr());
+}
+
+Value loadByElement(Program &program, Builder &b, LoadOp op, Space space, ArrayRef<uint32_t> elements) {
+  return pack(b, llvm::map_to_vector(elements, [&](uint32_t index) {
+    return fromStored(b, loadRun(program, b, op, space, index, program.isAllTrue(b, op.getMask(), index, 0)), getElementTypeOrSelf(op.getType()));
+  }));
+}
+
+} // namespace
+
+LogicalResult lowerLoads(Program &program, ArrayRef<LoadOp> loads) {
+  // What the loads ask for is computed before the last of them.
+  Builder b(loads.back());
+  SmallVector<Plan, 2> plans;
+  SmallVector<Value> packed;
+  Value hasEdge = b.boolean(false);
+  for (LoadOp op : loads) {
+    FailureOr<Plan> plan = makePlan(program, b, op);
+    if (failed(plan))
+      return failure();
+    // Copies of a value that another program may be changing must not differ.
+    const Value isReader = op.signals() ? program.isFirstCopy(b, program.layoutOf(op)) : b.boolean(true);
+    for (const Plan::Run &run : plan->runs)
+      packed.push_back(loadRun(program, b, op, plan->space, run.elements, b.bitAnd(run.isWhole, isReader)));
+    if (plan->hasEdge)
+      hasEdge = b.bitOr(hasEdge, plan->hasEdge);
+    plans.push_back(std::move(*plan));
+  }
+
+  // One branch for all the loads, behind the wide ones, so that an edge waits for memory only once.
+  auto reload = [&] {
+    SmallVector<Value> mended;
+    for (auto [op, plan] : llvm::zip(loads, plans))
+      for (const Plan::Run &run : plan.runs)
+        mended.push_back(plan.hasEdge ? loadByElement(program, b, op, plan.space, run.elements) : packed[mended.size()]);
+    return mended;
+  };
+  packed = b.branch(hasEdge, [&] { return program.inColdBranch(b, reload); }, [&] { return packed; });
+
+  const Value *next = packed.begin();
+  for (auto [constOp, plan] : llvm::zip(loads, plans)) {
+    LoadOp op = constOp;
+    Held held;
+    for (const Plan::Run &run : plan.runs)
+      for (auto [index, element] : llvm::zip(run.elements, unpack(b, *next++, getElementTypeOrSelf(op.getType()))))
+        held[index] = {element};
+    program.setHeld(op.getResult(), op.signals() ? shareWithCopies(program, b, held, program.layoutOf(op)) : held);
+    program.replaced.insert(op);
+  }
+  return success();
+}
+
+LogicalResult lowerStore(Program &program, StoreOp op) {
+  Builder b(op);
+  const FailureOr<Plan> plan = makePlan(program, b, op);
+  if (failed(plan))
+    return failure();
+  const Value isWriter = program.isFirstCopy(b, program.layoutOf(op.getPointer()));
+  auto store = [&](ArrayRef<uint32_t> elements, Value predicate) {
+    const Value value = pack(b, getAll(program, op.getValue(), elements));
+    ThreadStoreOp::create(b, plan->space, program.get(op.getPointer(), elements.front()), value, predicate, op.getCacheAttr(), op.getEvictionAttr());
+  };
+  for (const Plan::Run &run : plan->runs)
+    store(run.elements, b.bitAnd(run.isWhole, isWriter));
+  if (plan->hasEdge)
+    b.when(b.bitAnd(plan->hasEdge, isWriter), [&] {
+      program.inColdBranch(b, [&] {
+        for (const Plan::Run &run : plan->runs)
+          for (uint32_t index : run.elements)
+            store(index, b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), b.bitNot(run.isWhole)));
+        return SmallVector<Value>();
+      });
+    });
+  program.replaced.insert(op);
+  return success();
+}
+
+} // namespace tile::ir

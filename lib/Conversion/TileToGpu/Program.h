@@ -1,0 +1,67 @@
+// The state of one kernel while it is distributed over threads, and the lowering of each op family.
+#pragma once
+
+#include "Common/Elements.h"
+#include "Common/Registers.h"
+
+namespace tile::ir {
+
+/// Memory that only this program uses.
+struct Allocation {
+  Space space;
+  Value address;
+};
+
+/// What a thread holds of several tiles with one layout: for each register's index, one scalar of each.
+using Held = DenseMap<uint32_t, SmallVector<Value, 2>>;
+
+class Program final : public Elements {
+public:
+  explicit Program(func::FuncOp kernel);
+
+  /// All threads hold copies of a scalar.
+  Layout layoutOf(Value value) const;
+  /// The index of each register, with the thread's bits left out.
+  static SmallVector<uint32_t> getRegisters(const Layout &layout) { return getSubsets(imageOf(layout.registers)); }
+  Held getHeld(ValueRange tiles);
+  void setHeld(ValueRange tiles, const Held &held);
+
+  /// Whether this thread is the first of those that hold copies.
+  Value isFirstCopy(Builder &b, const Layout &layout) const { return b.equal(b.bitAnd(thread, layout.copyBits()), 0); }
+  Value shuffle(Builder &b, ShuffleMode mode, Value value, Value lane) const;
+  void synchronize(Builder &b) const;
+
+  Allocation allocate(Builder &b, uint64_t bytes);
+  /// Memory for data on its way between threads. It may wait for the last users to be done with it.
+  Allocation allocateTransient(Builder &b, uint64_t bytes);
+
+  func::FuncOp kernel;
+  const unsigned threadBits;
+  /// The thread's number within the program.
+  Value thread;
+  /// Stand-ins for the starts of this program's memory, which depend on how much it needs.
+  Value sharedBase, workspaceBase;
+  uint64_t sharedBytes = 0, workspaceBytes = 0;
+  DenseMap<Value, Space> scratchSpaces;
+
+private:
+  Value make(Builder &b, Value tile, uint32_t index) override;
+
+  Allocation largeTransient{};
+  uint64_t largeTransientBytes = 0;
+};
+
+/// Issues the loads together, so that their latencies overlap. None may depend on another.
+LogicalResult lowerLoads(Program &program, ArrayRef<LoadOp> loads);
+LogicalResult lowerStore(Program &program, StoreOp op);
+void lowerReduce(Program &program, ReduceOp op);
+
+/// Moves elements between threads. The layouts name the same index bits, and the first copy is taken.
+Held exchange(Program &program, Builder &b, const Held &held, const Layout &from, const Layout &to);
+/// Gives all copies the values of the first.
+Held shareWithCopies(Program &program, Builder &b, Held held, const Layout &layout);
+
+/// Moves the kernel's body into a new `gpu.func`, and erases the kernel.
+void makeGpuFunction(Program &program, gpu::GPUModuleOp module, bool waits);
+
+} // namespace tile::ir

@@ -1,0 +1,63 @@
+#include "Llvm.h"
+
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/Passes/PassBuilder.h"
+
+namespace tile::ir {
+
+std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context, const llvm::TargetMachine &machine) {
+  std::unique_ptr<llvm::Module> result = translateModuleToLLVMIR(module, context, "kernel", /*disableVerification=*/true);
+  if (!result)
+    throw Error("cannot translate the kernel to LLVM IR");
+  result->setTargetTriple(machine.getTargetTriple());
+  result->setDataLayout(machine.createDataLayout());
+  return result;
+}
+
+void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraphs;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraphs);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraphs, modules);
+  llvm::ModulePassManager passes;
+  check(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
+}
+
+std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type) {
+  // Without a handler, LLVM ends the process on an error.
+  std::string errors;
+  module.getContext().setDiagnosticHandlerCallBack([](const llvm::DiagnosticInfo *info, void *text) {
+    llvm::raw_string_ostream stream(*static_cast<std::string *>(text));
+    llvm::DiagnosticPrinterRawOStream printer(stream);
+    if (info->getSeverity() == llvm::DS_Error)
+      info->print(printer);
+  }, &errors);
+
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  llvm::legacy::PassManager passes;
+  machine.addPassesToEmitFile(passes, stream, nullptr, type);
+  passes.run(module);
+  if (!errors.empty())
+    throw Error("LLVM cannot compile the kernel: " + errors);
+  return std::string(code);
+}
+
+std::string print(const llvm::Module &module) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, nullptr);
+  return text;
+}
+
+} // namespace tile::ir

@@ -1,0 +1,35 @@
+// The steps that all targets take through LLVM.
+#pragma once
+
+#include "tile/Runtime/Error.h"
+#include "tile/Support/Mlir.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace mlir {
+class Operation;
+} // namespace mlir
+
+namespace tile::ir {
+
+inline void check(llvm::Error error) {
+  if (error)
+    throw Error(llvm::toString(std::move(error)));
+}
+
+template <typename T> T check(llvm::Expected<T> value) {
+  check(value.takeError());
+  return std::forward<T>(*value);
+}
+
+std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context, const llvm::TargetMachine &machine);
+void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline);
+/// Assembly text or an object file.
+std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type);
+std::string print(const llvm::Module &module);
+
+/// Adds the definitions of the libdevice functions that `module` declares. False if there are none.
+bool linkLibdevice(llvm::Module &module);
+
+} // namespace tile::ir

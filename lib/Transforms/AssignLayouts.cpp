@@ -1,0 +1,254 @@
+// Decides first and rewrites once. Every op and value is given a layout at most once, so the spread
+// from the anchors ends.
+#include "ProgramSize.h"
+#include "tile/Analysis/Carried.h"
+#include "tile/Analysis/Recomputable.h"
+#include "tile/Dialect/Builder.h"
+#include "tile/Transforms/Passes.h"
+
+#include <deque>
+#include <map>
+
+namespace tile::ir {
+
+#define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
+#include "tile/Transforms/Passes.h.inc"
+
+namespace {
+
+/// The largest tile that an op works on, whose layout is the op's own; null if it has none.
+Type getDomain(Operation *op) {
+  if (isa<scf::SCFDialect>(op->getDialect()))
+    return nullptr;
+  if (isa<ReduceOp>(op))
+    return op->getOperand(0).getType();
+  for (Value value : llvm::concat<Value>(op->getResults(), op->getOperands()))
+    if (isTile(value))
+      return value.getType();
+  return nullptr;
+}
+
+Layout getOperandLayout(Operation *op, const Layout &layout) {
+  auto shapeOp = dyn_cast<ShapeOpInterface>(op);
+  return shapeOp ? layout.project(shapeOp.getSourceBits()) : layout;
+}
+
+Layout getResultLayout(Operation *op, const Layout &layout) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return reduce ? layout.project(reduce.getResultBits()) : layout;
+}
+
+class LayoutAssigner {
+public:
+  explicit LayoutAssigner(func::FuncOp kernel) : kernel(kernel), indices(kernel), recomputable(kernel) {
+    kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (getDomain(op) && !recomputable.contains(op))
+        ops.push_back(op);
+      for (const Carried &variable : getCarried(op))
+        if (isTile(variable.targets().front()))
+          variables.push_back(variable);
+    });
+    // Tiles of one size share a vector length, or mixed types would need conversions.
+    for (Operation *op : ops)
+      if (auto access = dyn_cast<AccessOpInterface>(op); access && !indices.getContiguousBits(access).empty()) {
+        const unsigned allowed = indices.getVectorBits(access);
+        unsigned &shared = vectorBits.try_emplace(getIndexBits(getDomain(op)), allowed).first->second;
+        shared = std::min(shared, allowed);
+      }
+    threadBits = chooseThreadBits(kernel, vectorBits.lookup(getLargestIndexBits(kernel)));
+  }
+
+  void decide() {
+    auto priority = [&](Operation *op) {
+      auto access = dyn_cast<AccessOpInterface>(op);
+      return std::pair(getIndexBits(getDomain(op)), access ? indices.getContiguousBits(access).size() + 1 : 0);
+    };
+    std::multimap<std::pair<unsigned, size_t>, Operation *, std::greater<>> anchors;
+    for (Operation *op : ops)
+      anchors.emplace(priority(op), op);
+    for (Operation *op : llvm::make_second_range(anchors)) {
+      if (opLayouts.contains(op))
+        continue;
+      auto access = dyn_cast<AccessOpInterface>(op);
+      assign(op, makeLayout(getDomain(op), access ? indices.getContiguousBits(access) : BitMap()));
+      spread();
+    }
+    for (const Carried &variable : variables) {
+      offer(variable.targets().front(), makeLayout(variable.type(), {}));
+      spread();
+    }
+  }
+
+  void rewrite() {
+    setInteger(kernel, attr::threads, 1 << threadBits);
+    for (auto &[value, layout] : valueLayouts)
+      Value(value).setType(withLayout(value.getType(), layout));
+    for (Operation *op : ops)
+      for (OpOperand &operand : op->getOpOperands())
+        operand.set(inLayout(operand.get(), getOperandLayout(op, opLayouts.at(op))));
+    for (const Carried &variable : variables)
+      for (OpOperand *source : variable.sources())
+        source->set(inLayout(source->get(), valueLayouts.at(variable.targets().front())));
+    eraseDeadCode(kernel);
+  }
+
+private:
+  /// A thread holds a vector, and neighbouring lanes hold neighbouring vectors.
+  Layout makeLayout(Type type, BitMap order) const {
+    const unsigned bits = getIndexBits(type);
+    const unsigned vector = std::min<unsigned>(order.size(), vectorBits.lookup(bits));
+    // After the bits that are known to be contiguous come those that follow them in the tile.
+    const unsigned first = order.empty() ? 0 : order.back();
+    for (unsigned i : llvm::seq(bits))
+      if (const auto bit = static_cast<int8_t>((first + i) % bits); !llvm::is_contained(order, bit))
+        order.push_back(bit);
+
+    Layout layout;
+    ArrayRef<int8_t> rest = order;
+    auto take = [&](BitMap &into, size_t count) {
+      llvm::append_range(into, rest.take_front(count));
+      rest = rest.drop_front(std::min(count, rest.size()));
+    };
+    take(layout.registers, std::min(vector, bits - std::min(bits, threadBits)));
+    take(layout.threads, std::min(threadBits, laneBits));
+    // Warps go on the slowest bits of a matrix, so that a row is reduced within one warp.
+    const size_t warpBits = threadBits - std::min(threadBits, laneBits);
+    if (llvm::count_if(getShape(type), [](int64_t size) { return size > 1; }) > 1)
+      take(layout.registers, rest.size() - std::min(rest.size(), warpBits));
+    take(layout.threads, warpBits);
+    take(layout.registers, rest.size());
+    layout.threads.resize(threadBits, noBit);
+    return layout;
+  }
+
+  /// Whether neighbouring addresses are in one thread or in neighbouring lanes. A tile that threads
+  /// hold copies of is small, and costs less to access badly than to convert.
+  bool coalesces(AccessOpInterface access, const Layout &layout) const {
+    constexpr unsigned sectorBytes = 32;
+    if (layout.copyBits())
+      return true;
+    const BitMap contiguous = indices.getContiguousBits(access);
+    const unsigned inSector = llvm::Log2_32(sectorBytes / getElementBytes(getPointeeType(access.getPointer().getType())));
+    const uint32_t near = imageOf(ArrayRef(layout.threads).take_front(laneBits)) | imageOf(ArrayRef(layout.registers).take_front(inSector));
+    return contiguous.empty() || ((imageOf(ArrayRef(contiguous).take_front(inSector)) & ~near) == 0 &&
+                                  (layout.threads.empty() || !isFarFrom(contiguous, layout)));
+  }
+
+  /// True if the first lane bit is not contiguous although there are contiguous bits left for it.
+  static bool isFarFrom(ArrayRef<int8_t> contiguous, const Layout &layout) {
+    return !llvm::is_contained(contiguous, layout.threads.front()) && (imageOf(contiguous) & ~imageOf(layout.registers)) != 0;
+  }
+
+  void assign(Operation *op, const Layout &layout) {
+    opLayouts[op] = layout;
+    for (Value result : llvm::make_filter_range(op->getResults(), isTile))
+      settle(result, getResultLayout(op, layout));
+    for (Value operand : llvm::make_filter_range(op->getOperands(), isTile))
+      offers.emplace_back(operand, getOperandLayout(op, layout));
+  }
+
+  void offer(Operation *op, const Layout &layout) {
+    auto access = dyn_cast<AccessOpInterface>(op);
+    if (!opLayouts.contains(op) && (!access || coalesces(access, layout)))
+      assign(op, layout);
+  }
+
+  /// Asks whatever makes `value` to make it in this layout.
+  void offer(Value value, const Layout &layout) {
+    if (valueLayouts.contains(value) || recomputable.contains(value))
+      return;
+    if (std::optional<Carried> variable = Carried::of(value)) {
+      for (Value target : variable->targets())
+        settle(target, layout);
+      for (OpOperand *source : variable->sources())
+        offers.emplace_back(source->get(), layout);
+    } else if (!value.getDefiningOp<ReduceOp>()) {
+      offer(value.getDefiningOp(), layout);
+    }
+  }
+
+  void settle(Value value, const Layout &layout) {
+    valueLayouts[value] = layout;
+    settled.push_back(value);
+  }
+
+  void offerToUser(OpOperand &use, const Layout &layout) {
+    Operation *user = use.getOwner();
+    if (std::optional<Carried> variable = Carried::of(use))
+      offer(variable->targets().front(), layout);
+    else if (auto shapeOp = dyn_cast<ShapeOpInterface>(user); !shapeOp)
+      offer(user, layout);
+    else if (const BitMap map = shapeOp.getSourceBits(); !llvm::is_contained(map, noBit))
+      offer(user, layout.project(invertBits(map, map.size())));
+  }
+
+  /// Offers go first, so that a small tile takes the layout of the large one that it is part of.
+  void spread() {
+    while (!offers.empty() || !settled.empty()) {
+      if (!offers.empty()) {
+        auto [value, layout] = offers.pop_back_val();
+        offer(value, layout);
+        continue;
+      }
+      const Value value = settled.front();
+      settled.pop_front();
+      const Layout layout = valueLayouts.at(value);
+      for (OpOperand &use : value.getUses())
+        offerToUser(use, layout);
+    }
+  }
+
+  Value inLayout(Value value, const Layout &layout) {
+    const Type type = withLayout(value.getType(), layout);
+    if (type == value.getType())
+      return value;
+    if (Value copy = copies.lookup({value, type}))
+      return copy;
+    Builder b(value.getLoc(), value.getContext());
+    b.setInsertionPointAfterValue(value);
+    Value copy;
+    if (const TypedAttr constant = getUniformConstant(value)) {
+      copy = b.constant(type, constant);
+    } else if (recomputable.contains(value)) {
+      Operation *op = value.getDefiningOp();
+      const auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) { return inLayout(operand, getOperandLayout(op, layout)); });
+      copy = b.cloneWith(op, operands, type)->getResult(0);
+    } else {
+      copy = ConvertLayoutOp::create(b, type, value);
+    }
+    return copies[{value, type}] = copy;
+  }
+
+  func::FuncOp kernel;
+  const IndexAnalysis indices;
+  const Recomputable recomputable;
+  SmallVector<Operation *> ops;
+  SmallVector<Carried> variables;
+  /// For each number of index bits.
+  DenseMap<unsigned, unsigned> vectorBits;
+  unsigned threadBits;
+
+  DenseMap<Operation *, Layout> opLayouts;
+  DenseMap<Value, Layout> valueLayouts;
+  SmallVector<std::pair<Value, Layout>> offers;
+  std::deque<Value> settled;
+  DenseMap<std::pair<Value, Type>, Value> copies;
+};
+
+struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
+  void runOnOperation() override {
+    func::FuncOp kernel = getOperation();
+    if (failed(verifyKernel(kernel, Layouts::Absent)))
+      return signalPassFailure();
+    if (getLargestIndexBits(kernel) > maxThreadBits + maxRegisterBits) {
+      kernel.emitError("a tile is too large for the registers of one program; run tile-strip-mine first");
+      return signalPassFailure();
+    }
+    LayoutAssigner assigner(kernel);
+    assigner.decide();
+    assigner.rewrite();
+  }
+};
+
+} // namespace
+} // namespace tile::ir

@@ -1,0 +1,42 @@
+#include "tile/Dialect/Builder.h"
+#include "tile/Transforms/Passes.h"
+
+namespace tile::ir {
+
+#define GEN_PASS_DEF_CONTRACTPASS
+#include "tile/Transforms/Passes.h.inc"
+
+namespace {
+
+void contract(Operation *sum) {
+  for (OpOperand &operand : sum->getOpOperands()) {
+    auto product = operand.get().getDefiningOp<arith::MulFOp>();
+    if (!product || !product->hasOneUse() || product->getBlock() != sum->getBlock())
+      continue;
+    Builder b(sum);
+    const bool isLeft = operand.getOperandNumber() == 0;
+    Value factor = product.getLhs(), addend = sum->getOperand(isLeft ? 1 : 0);
+    if (isa<arith::SubFOp>(sum)) {
+      Value &negated = isLeft ? addend : factor;
+      negated = b.make<arith::NegFOp>(negated);
+    }
+    sum->getResult(0).replaceAllUsesWith(math::FmaOp::create(b, factor, product.getRhs(), addend));
+    sum->erase();
+    product.erase();
+    return;
+  }
+}
+
+struct ContractPass : impl::ContractPassBase<ContractPass> {
+  void runOnOperation() override {
+    if (getOperation()->hasAttr(attr::noContract))
+      return;
+    getOperation().walk([](Operation *op) {
+      if (isa<arith::AddFOp, arith::SubFOp>(op) && getElementBits(op->getResult(0).getType()) >= 32)
+        contract(op);
+    });
+  }
+};
+
+} // namespace
+} // namespace tile::ir

@@ -1,0 +1,88 @@
+#include "tile/Analysis/Dependence.h"
+#include "tile/Dialect/Builder.h"
+#include "tile/Transforms/Passes.h"
+
+namespace tile::ir {
+
+#define GEN_PASS_DEF_PLACEBARRIERSPASS
+#include "tile/Transforms/Passes.h.inc"
+
+namespace {
+
+/// The accesses since the last barrier, each with the outermost loop that has gone round since.
+using Pending = llvm::SmallSetVector<std::pair<Operation *, Operation *>, 8>;
+
+class BarrierPlacer {
+public:
+  explicit BarrierPlacer(func::FuncOp kernel) : indices(kernel), dependences(kernel, indices) {}
+
+  void visit(Region &region, Pending &pending) {
+    for (Operation &op : region.getOps()) {
+      if (isa<BarrierOp>(op))
+        pending.clear();
+      else if (auto access = dyn_cast<AccessOpInterface>(op))
+        visitAccess(access, pending);
+      else if (auto branch = dyn_cast<scf::IfOp>(op))
+        visitBranch(branch, pending);
+      else if (isa<scf::ForOp, scf::WhileOp>(op))
+        visitLoop(&op, pending);
+    }
+  }
+
+private:
+  void visitAccess(AccessOpInterface access, Pending &pending) {
+    if (llvm::any_of(pending, [&](auto earlier) { return races(cast<AccessOpInterface>(earlier.first), access, earlier.second); })) {
+      Builder b(access);
+      BarrierOp::create(b);
+      pending.clear();
+    }
+    pending.insert({access, nullptr});
+  }
+
+  void visitBranch(scf::IfOp op, Pending &pending) {
+    Pending otherwise = pending;
+    visit(op.getThenRegion(), pending);
+    visit(op.getElseRegion(), otherwise);
+    pending.set_union(otherwise);
+  }
+
+  /// Two trips show every pair of accesses. The loop may end after any of its regions.
+  void visitLoop(Operation *loop, Pending &atExit) {
+    Pending pending = atExit;
+    for (int trip = 0; trip < 2; ++trip) {
+      for (Region &region : loop->getRegions()) {
+        visit(region, pending);
+        atExit.set_union(pending);
+      }
+      for (auto [access, since] : pending.takeVector())
+        pending.insert({access, loop->isAncestor(access) && (!since || loop->isAncestor(since)) ? loop : since});
+    }
+  }
+
+  bool races(AccessOpInterface first, AccessOpInterface second, Operation *loop) const {
+    const Dependence dependence = dependences.classify(first, second, loop);
+    if (dependence != Dependence::SameElement)
+      return dependence == Dependence::Unknown;
+    // Of the threads that hold copies, all read and the first writes.
+    const std::optional<Layout> layout = getLayout(first.getPointer().getType());
+    const bool onlyWrite = isa<StoreOp>(first) && isa<StoreOp>(second);
+    return layout != getLayout(second.getPointer().getType()) || (!onlyWrite && (!layout || layout->copyBits()));
+  }
+
+  IndexAnalysis indices;
+  DependenceAnalysis dependences;
+};
+
+struct PlaceBarriersPass : impl::PlaceBarriersPassBase<PlaceBarriersPass> {
+  void runOnOperation() override {
+    func::FuncOp kernel = getOperation();
+    if (failed(verifyKernel(kernel, Layouts::Present)))
+      return signalPassFailure();
+    Pending pending;
+    if (getInteger(kernel, attr::threads) > 1)
+      BarrierPlacer(kernel).visit(kernel.getBody(), pending);
+  }
+};
+
+} // namespace
+} // namespace tile::ir
