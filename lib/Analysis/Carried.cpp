@@ -41,6 +41,7 @@ class Liveness {
 public:
   Liveness(Operation *kernel, const DenseSet<Operation *> &replaced) {
     ops.insert(kernel);
+    keep(kernel->getRegion(0).front().getTerminator());
     kernel->walk([&](Operation *op) {
       // A `while` may be waiting for another program.
       const bool isControl = isa<scf::ForOp, scf::IfOp>(op) || op->hasTrait<OpTrait::IsTerminator>();
@@ -84,7 +85,8 @@ private:
 
 void eraseDeadVariables(Operation *op, const DenseSet<Value> &live) {
   SmallVector<Value> keptResults;
-  for (const Carried &variable : llvm::reverse(getCarried(op))) {
+  const SmallVector<Carried> variables = getCarried(op);
+  for (const Carried &variable : llvm::reverse(variables)) {
     if (live.contains(variable.targets().front())) {
       if (!variable.isEntry)
         keptResults.insert(keptResults.begin(), op->getResult(variable.index));

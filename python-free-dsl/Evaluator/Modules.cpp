@@ -125,7 +125,9 @@ Value Program::importModule(Module &from, uint32_t position, unsigned level, Str
     module = load(folder, "", &from, position);
   }
   for (StringRef part : parts) {
-    if (module && module->isLibrary) {
+    if (Module *file = module && module->isLibrary ? findLibrary(module->name + "." + part.str()) : nullptr) {
+      module = file;
+    } else if (module && module->isLibrary) {
       Value inner = member(*module, part);
       if (!inner.is<Module *>())
         return Unknown{dotted.str(), "'" + dotted.str() + "' is host code"};
