@@ -1,0 +1,63 @@
+// Lets the Python harness launch Tile's kernels on PyTorch's memory, through the public C++ API, so
+// that one process and one clock time both Tile and its peers.
+#include "tile/Tile.h"
+
+#include <chrono>
+#include <deque>
+
+namespace {
+
+/// A launch with all that its arguments refer to.
+struct Call {
+  tile::Module module;
+  tile::Kernel kernel;
+  tile::Device device;
+  tile::Grid grid;
+  std::deque<std::string> names;
+  std::vector<tile::Argument> arguments;
+
+  void add(const char *name, tile::Argument value) { arguments.push_back(tile::arg(names.emplace_back(name)) = value); }
+};
+
+/// The message of the error that `action` throws, or null.
+template <typename Action> const char *guarded(Action action) {
+  static std::string message;
+  try {
+    action();
+    return nullptr;
+  } catch (const std::exception &error) {
+    return (message = error.what()).c_str();
+  }
+}
+
+} // namespace
+
+extern "C" {
+
+TILE_API const char *benchOpen(Call **call, const char *path, const char *kernel, const char *device, int64_t x, int64_t y) {
+  return guarded([&] {
+    const auto module = tile::Module::fromFile(path);
+    *call = new Call{module, module.kernel(kernel), tile::Device::named(device), {x, y}};
+  });
+}
+
+TILE_API void benchClose(Call *call) { delete call; }
+TILE_API void benchAddInteger(Call *call, const char *name, int64_t value) { call->add(name, value); }
+TILE_API void benchAddFloat(Call *call, const char *name, double value) { call->add(name, value); }
+
+TILE_API const char *benchAddBuffer(Call *call, const char *name, const char *dtype, void *data, size_t size) {
+  return guarded([&] { call->add(name, tile::Buffer::borrow(call->device, std::get<tile::DType>(call->module.evaluate(dtype)), data, size)); });
+}
+
+/// Launches `count` times, and gives the seconds that the host took.
+TILE_API const char *benchLaunch(Call *call, int64_t count, double *seconds) {
+  return guarded([&] {
+    const auto start = std::chrono::steady_clock::now();
+    for (int64_t i = 0; i < count; ++i)
+      call->kernel.launch([&](const tile::Meta &) { return call->grid; }, call->arguments);
+    *seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  });
+}
+
+TILE_API void benchSetThreads(unsigned count) { tile::setCpuThreads(count); }
+}

@@ -1,0 +1,79 @@
+"""One source file, launched by Tile and by Triton."""
+
+import ctypes
+import functools
+import importlib.machinery
+import importlib.util
+from collections.abc import Callable
+from ctypes import byref, c_char_p, c_double, c_float, c_int64, c_void_p
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from cases import Case, name_of
+from torch import Tensor
+
+
+class Bridge:
+    """The functions of Bridge.cpp and Loops.cpp."""
+
+    def __init__(self, build: Path) -> None:
+        self.folder = build / "lib"
+        self.library = ctypes.CDLL(str(self.folder / "libtile-bench-bridge.so"))
+
+    def call(self, name: str, *arguments: object) -> None:
+        function = getattr(self.library, name)
+        function.restype = c_char_p
+        if error := function(*(value.encode() if isinstance(value, str) else value for value in arguments)):
+            raise RuntimeError(error.decode())
+
+    def loop(self, case: Case, threads: int) -> Callable[[int], float] | None:
+        """Times runs of the OpenMP loop that does the same, if there is one."""
+        function = ctypes.CDLL(str(self.folder / "libtile-bench-loops.so")).benchLoop
+        function.restype = c_double
+        tensors, factor = case.tensors(), case.arguments.get("factor", 0)
+        x, y, out = (c_void_p(tensors[name].data_ptr() if name in tensors else 0) for name in ("x", "y", "out"))
+        fixed = (case.kernel.encode(), x, y, c_float(float(factor)), out, c_int64(tensors[case.output].numel()))
+        if function(*fixed, c_int64(0), threads) < 0 or tensors[case.output].itemsize != 4:
+            return None
+        return lambda count: float(function(*fixed, c_int64(count), threads))
+
+
+class TileLaunch:
+    def __init__(self, bridge: Bridge, case: Case, device: str) -> None:
+        self.bridge, self.handle = bridge, c_void_p()
+        x, y = (*case.grid, 1)[:2]
+        bridge.call("benchOpen", byref(self.handle), str(case.path), case.kernel, device, c_int64(x), c_int64(y))
+        for name, value in case.arguments.items():
+            if isinstance(value, Tensor):
+                bridge.call("benchAddBuffer", self.handle, name, "tl." + name_of(value.dtype), c_void_p(value.data_ptr()), c_int64(value.numel()))
+            elif isinstance(value, int):
+                bridge.library.benchAddInteger(self.handle, name.encode(), c_int64(value))
+            else:
+                bridge.library.benchAddFloat(self.handle, name.encode(), c_double(value))
+
+    def __call__(self, count: int = 1) -> float:
+        """The seconds that the host spends on `count` launches."""
+        seconds = c_double()
+        self.bridge.call("benchLaunch", self.handle, c_int64(count), byref(seconds))
+        return seconds.value
+
+    def __del__(self) -> None:
+        self.bridge.library.benchClose(self.handle)
+
+
+def load_as_python(path: Path) -> ModuleType:
+    loader = importlib.machinery.SourceFileLoader("bench_" + path.stem, str(path))
+    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(loader.name, loader, origin=str(path)))
+    loader.exec_module(module)
+    return module
+
+
+@functools.cache
+def triton_kernel(path: Path, name: str) -> Any:
+    return getattr(load_as_python(path), name)
+
+
+def triton_launch(case: Case, warps: int) -> Callable[[], object]:
+    kernel = triton_kernel(case.path, case.kernel)
+    return lambda: kernel[lambda meta: case.grid](**case.arguments, num_warps=warps)

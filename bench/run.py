@@ -1,0 +1,183 @@
+"""Times the same kernels under Tile and its peers in one run, checks the outputs, and prints ratios."""
+
+import argparse
+import dataclasses
+import functools
+import os
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import torch
+import triton
+from cases import HERE, SUITES, Case, documented_cases, row_cases
+from launchers import Bridge, TileLaunch, load_as_python, triton_kernel, triton_launch
+
+Times = dict[str, float]
+
+
+def result_of(case: Case, launch: Callable[[], object]) -> torch.Tensor:
+    """Runs once, and puts back what the run changed."""
+    tensors = case.tensors()
+    saved = {name: tensors[name].clone() for name in case.updated}
+    if case.output not in saved:
+        tensors[case.output].fill_(77)
+    returned = launch()
+    result = (returned if isinstance(returned, torch.Tensor) else tensors[case.output]).flatten().clone()
+    for name, value in saved.items():
+        tensors[name].copy_(value)
+    return result
+
+
+def check(case: Case, tile: TileLaunch, reference: Callable[[], object]) -> None:
+    got, wanted = result_of(case, tile).float(), result_of(case, reference).float()
+    if not torch.allclose(got, wanted, rtol=min(case.tolerance, 2e-2), atol=case.tolerance):
+        sys.exit(f"{case.label}: Tile's output is wrong by up to {(got - wanted).abs().max()}")
+
+
+@functools.cache
+def cache_filler() -> torch.Tensor:
+    return torch.empty(2**28, dtype=torch.int8)
+
+
+def time_on_gpu(launches: dict[str, Callable[[], object]], rounds: int) -> Times:
+    """Medians, as Triton's `do_bench` takes them, with L2 flushed. The contenders take turns."""
+    events = {name: [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(rounds)] for name in launches}
+    for launch in launches.values():
+        launch()
+    for turn in range(rounds):
+        for name, launch in launches.items():
+            cache_filler().zero_()
+            cache_filler().zero_()
+            events[name][turn][0].record()
+            launch()
+            events[name][turn][1].record()
+    torch.cuda.synchronize()
+    return {name: statistics.median(start.elapsed_time(end) for start, end in pairs) / 1e3 for name, pairs in events.items()}
+
+
+def measure_gpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
+    tile = TileLaunch(bridge, case, "cuda")
+    source, target = (torch.empty(case.traffic() // 32 * 16, dtype=torch.int8) for _ in range(2))
+    launches: dict[str, Callable[[], object]] = {"tile": tile, "copy": lambda: target.copy_(source)}
+    if with_peers:
+        with ThreadPoolExecutor() as pool, triton.AsyncCompileMode(pool):
+            for warps in case.warps:
+                triton_kernel(case.path, case.kernel).warmup(**case.arguments, grid=case.grid, num_warps=warps)
+        launches |= {f"triton {warps}": triton_launch(case, warps) for warps in case.warps}
+        if case.eager:
+            launches["pytorch"] = case.eager
+    if reference := launches.get(f"triton {case.warps[-1]}", case.eager):
+        check(case, tile, reference)
+    times = time_on_gpu(launches, 15 if case.traffic() > 2**27 else 101)
+    if with_peers:
+        times["triton"] = min(times.pop(f"triton {warps}") for warps in case.warps)
+    return times
+
+
+def repeat(action: Callable[[], object], count: int) -> float:
+    start = time.perf_counter()
+    for _ in range(count):
+        action()
+    return time.perf_counter() - start
+
+
+def measure_cpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
+    tile = TileLaunch(bridge, case, "cpu")
+    assert case.eager
+    check(case, tile, case.eager)
+    timers: dict[str, Callable[[int], float]] = {"tile": tile}
+    if with_peers:
+        timers["pytorch"] = functools.partial(repeat, case.eager)
+        if loop := bridge.loop(case, torch.get_num_threads()):
+            timers["openmp"] = loop
+    samples: dict[str, list[float]] = {name: [] for name in timers}
+    for _ in range(3):
+        for name, timer in timers.items():
+            # The last contender's threads must stop spinning first.
+            time.sleep(0.03)
+            count = max(1, int(0.01 * 3 / timer(3)))
+            samples[name] += [timer(count) / count for _ in range(3)]
+    return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def measure_latency(bridge: Bridge) -> list[tuple[str, Times]]:
+    """From source to the first result, with both compilers warm and no cache; and the host's cost of a launch."""
+    add, _, _, fix, _ = documented_cases(torch.float16, 1025)
+    rows = [case for width in (1000, 32000) for case in row_cases(torch.float16, 8, width) if case.kernel in ("softmax", "rms_norm")]
+    results = []
+    for case in (add, fix, *rows):
+        samples: dict[str, list[float]] = {"tile": [], "triton": []}
+        for _ in range(6):
+            samples["tile"].append(repeat(lambda case=case: TileLaunch(bridge, case, "cuda")(), 1))  # type: ignore[misc]
+            kernel = getattr(load_as_python(case.path), case.kernel)
+            with triton.knobs.compilation.scope():
+                triton.knobs.compilation.always_compile = True
+                samples["triton"].append(repeat(functools.partial(kernel[case.grid], **case.arguments, num_warps=case.warps[len(case.warps) // 2]), 1))
+        results.append(("compile " + case.label, {name: statistics.median(values[1:]) for name, values in samples.items()}))
+
+    assert add.eager
+    launches: dict[str, Callable[[int], float]] = {
+        "tile": TileLaunch(bridge, add, "cuda"),
+        "triton": functools.partial(repeat, triton_launch(add, 4)),
+        "pytorch": functools.partial(repeat, add.eager),
+    }
+    return [*results, ("launch " + add.label, {name: statistics.median(timer(500) / 500 for _ in range(9)) for name, timer in launches.items()})]
+
+
+@dataclasses.dataclass
+class Report:
+    """Each ratio is the peer's time over Tile's, so above 1 Tile is faster."""
+
+    ratios: dict[str, list[float]] = dataclasses.field(default_factory=dict)
+
+    def add(self, label: str, times: Times, traffic: int = 0) -> None:
+        line = f"{label:44}{times['tile'] * 1e6:10.2f} us" + (f"{traffic / times['tile'] / 1e9:7.0f} GB/s" if traffic else "")
+        for peer in sorted(times.keys() - {"tile"}):
+            self.ratios.setdefault(peer, []).append(times[peer] / times["tile"])
+            line += f"   {peer} {self.ratios[peer][-1]:5.2f}"
+        print(line, flush=True)
+
+    def summarize(self) -> None:
+        for peer, ratios in self.ratios.items():
+            print(f"  against {peer}: geometric mean {statistics.geometric_mean(ratios):.2f}, least {min(ratios):.2f}, most {max(ratios):.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} and latency; all by default")
+    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--build", type=Path, default=HERE.parent / "build")
+    parser.add_argument("--match", default="", help="only the cases whose label has this pattern")
+    parser.add_argument("--no-peers", action="store_true", help="time only Tile and the copy")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    options = parser.parse_args()
+    if unknown := set(options.suites) - {*SUITES, "latency"}:
+        parser.error(f"there is no suite {unknown.pop()}")
+
+    on_gpu, bridge = options.device == "cuda", Bridge(options.build)
+    torch.set_default_device(options.device)
+    torch.set_num_threads(options.threads)
+    bridge.library.benchSetThreads(options.threads)
+    print(torch.cuda.get_device_name() if on_gpu else f"{options.threads} CPU threads", f"PyTorch {torch.__version__}", f"Triton {triton.__version__}", sep=", ")
+    for suite in options.suites or [*SUITES, "latency"]:
+        print(f"\n{suite} (each ratio is the peer's time over Tile's)")
+        report = Report()
+        for label, times in measure_latency(bridge) if suite == "latency" and on_gpu else ():
+            report.add(label, times)
+        for case in SUITES[suite](on_gpu) if suite in SUITES else ():
+            if re.search(options.match, case.label):
+                report.add(case.label, (measure_gpu if on_gpu else measure_cpu)(bridge, case, not options.no_peers), case.traffic())
+        report.summarize()
+
+
+if __name__ == "__main__":
+    # Neither the driver's cache nor Triton's may serve a compile that is being timed.
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.update(CUDA_CACHE_DISABLE="1", TRITON_CACHE_DIR=cache, KMP_BLOCKTIME="10")
+        main()
