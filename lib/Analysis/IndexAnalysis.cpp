@@ -267,6 +267,8 @@ BitMap IndexAnalysis::getContiguousBits(AccessOpInterface access) const {
 
 unsigned IndexAnalysis::getVectorBits(AccessOpInterface access) const {
   constexpr unsigned widestAccessBits = 4;
+  if (access.signals())
+    return 0;
   const unsigned elementBits = zerosOf(getElementBytes(getPointeeType(access.getPointer().getType())));
   const IndexFacts facts = get(access.getPointer());
   const BitMap contiguous = getContiguousBits(access);

@@ -56,7 +56,7 @@ void buildCpuPipeline(OpPassManager &module) {
 
 void buildNvvmPipeline(OpPassManager &module, unsigned arch) {
   module.addPass(createExpandArithmeticPass({.arch = arch}));
-  module.addPass(createThreadsToNvvmPass());
+  module.addPass(createThreadsToNvvmPass({.arch = arch}));
   OpPassManager &kernels = module.nest<gpu::GPUModuleOp>();
   kernels.addPass(createSCFToControlFlowPass());
   kernels.addPass(createConvertGpuOpsToNVVMOps({.indexBitwidth = 32, .allowedDialects = {"arith", "cf", "ub", "vector"}}));

@@ -15,11 +15,11 @@ struct Report {
 thread_local std::optional<Report> *firstError = nullptr;
 
 /// The place itself, then each call that led there.
-void collectPlaces(Location location, SmallVectorImpl<FileLineColLoc> &places) {
+void collectPlaces(Location location, SmallVectorImpl<FileLineColRange> &places) {
   if (auto call = dyn_cast<CallSiteLoc>(location)) {
     collectPlaces(call.getCallee(), places);
     collectPlaces(call.getCaller(), places);
-  } else if (auto place = location->findInstanceOf<FileLineColLoc>()) {
+  } else if (auto place = location->findInstanceOf<FileLineColRange>()) {
     places.push_back(place);
   }
 }
@@ -46,19 +46,17 @@ MLIRContext &getContext() {
 }
 
 Site Source::locate(Location location, StringRef message) {
-  SmallVector<FileLineColLoc> places;
+  SmallVector<FileLineColRange> places;
   collectPlaces(location, places);
   SmallVector<dsl::Span> chain;
-  for (FileLineColLoc place : places)
-    if (const dsl::SourceFile *file = findFile(place.getFilename())) {
-      const uint32_t offset = file->offsetOf({place.getLine(), place.getColumn()});
-      chain.push_back({file, offset, offset});
-    }
+  for (FileLineColRange place : places)
+    if (const dsl::SourceFile *file = findFile(place.getFilename()))
+      chain.push_back({file, file->offsetOf({place.getStartLine(), place.getStartColumn()}), file->offsetOf({place.getEndLine(), place.getEndColumn()})});
   if (!chain.empty())
     return {dsl::formatPosition(chain.front()), message.str(), dsl::formatContext(chain)};
   if (places.empty())
     return {path, message.str(), ""};
-  return {(places.front().getFilename().getValue() + ":" + Twine(places.front().getLine()) + ":" + Twine(places.front().getColumn())).str(), message.str(), ""};
+  return {(places.front().getFilename().getValue() + ":" + Twine(places.front().getStartLine()) + ":" + Twine(places.front().getStartColumn())).str(), message.str(), ""};
 }
 
 void Source::require(function_ref<LogicalResult()> action) {

@@ -21,6 +21,13 @@ static LogicalResult verifyCombiner(Operation *op, Block &body) {
   return success();
 }
 
+bool isCommutative(Region &combiner) {
+  Block &body = combiner.front();
+  Operation &op = body.front();
+  return llvm::hasNItems(body, 2) && op.hasTrait<OpTrait::IsCommutative>() && llvm::equal(body.back().getOperands(), op.getResults()) &&
+         std::ranges::is_permutation(llvm::to_vector(op.getOperands()), llvm::to_vector_of<Value>(body.getArguments()));
+}
+
 void ReduceOp::build(OpBuilder &builder, OperationState &state, ValueRange inputs, unsigned axis) {
   auto types = llvm::map_to_vector(inputs.getTypes(), [&](Type input) { return getReducedType(input, axis); });
   build(builder, state, types, inputs, axis);
@@ -44,6 +51,14 @@ LogicalResult ReduceOp::verifyRegions() {
   };
   if (!llvm::equal(getInputs().getTypes(), getResultTypes(), fits))
     return emitOpError("gives each input without the reduced axis");
+  return verifyCombiner(*this, *getBody());
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  if (getAxis() >= getShape(getInputs().front().getType()).size())
+    return emitOpError() << "has no axis " << getAxis();
+  if (!llvm::equal(getInputs().getTypes(), getResultTypes()))
+    return emitOpError("gives the types of its inputs");
   return verifyCombiner(*this, *getBody());
 }
 

@@ -80,6 +80,21 @@ LogicalResult StoreOp::canonicalize(StoreOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+static LogicalResult verifyAtomicType(Operation *op, AtomicKind kind) {
+  const Type element = getElementTypeOrSelf(op->getResult(0));
+  const unsigned bits = getElementBits(element);
+  const bool isSupported = isa<FloatType>(element) ? kind == AtomicKind::Add && bits >= 16 : bits >= (kind == AtomicKind::CompareExchange ? 16 : 32);
+  return isSupported ? success() : op->emitError() << "there is no atomic '" << stringifyAtomicKind(kind) << "' of " << element;
+}
+
+LogicalResult AtomicOp::verify() {
+  if ((getKind() == AtomicKind::CompareExchange) != (getExpected() != nullptr))
+    return emitOpError("has an expected value exactly if it is a 'cas'");
+  return verifyAtomicType(*this, getKind());
+}
+
+LogicalResult ThreadAtomicOp::verify() { return verifyAtomicType(*this, getKind()); }
+
 static LogicalResult verifyAccessSize(Operation *op, Type type) {
   auto vector = dyn_cast<VectorType>(type);
   int64_t bits = getElementBits(type) * (vector ? vector.getNumElements() : 1);

@@ -9,7 +9,7 @@ namespace {
 
 bool isSupported(Operation *op) {
   if (isa<TileDialect>(op->getDialect()))
-    return !isa<ThreadLoadOp, ThreadStoreOp, ThreadShuffleOp, SharedBaseOp, ThreadFailOp>(op);
+    return !isa<ThreadLoadOp, ThreadStoreOp, ThreadAtomicOp, ThreadShuffleOp, SharedBaseOp, ThreadFailOp>(op);
   if (isa<arith::ArithDialect>(op->getDialect()))
     return !isa<arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp, arith::ScalingExtFOp, arith::ScalingTruncFOp>(op);
   return isa<math::MathDialect>(op->getDialect()) ||

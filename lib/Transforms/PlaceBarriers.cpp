@@ -12,6 +12,19 @@ namespace {
 /// The accesses since the last barrier, each with the outermost loop that has gone round since.
 using Pending = llvm::SmallSetVector<std::pair<Operation *, Operation *>, 8>;
 
+/// An atomic orders only the accesses of its own thread, unless a barrier joins the others to it.
+/// Either may be null; the answer is nothing where addresses have to decide.
+std::optional<bool> needsOrder(AtomicOp first, AtomicOp second) {
+  if (first && !first->use_empty() && llvm::is_contained({Ordering::acquire, Ordering::acq_rel}, first.getOrdering()))
+    return true;
+  if (first && second && first.getKind() == second.getKind() && first.getKind() < AtomicKind::Exchange && first->use_empty() && second->use_empty() &&
+      (first == second || second.getOrdering() == Ordering::relaxed))
+    return false;
+  if (second && llvm::is_contained({Ordering::release, Ordering::acq_rel}, second.getOrdering()))
+    return true;
+  return std::nullopt;
+}
+
 class BarrierPlacer {
 public:
   explicit BarrierPlacer(func::FuncOp kernel) : indices(kernel), dependences(kernel, indices) {}
@@ -60,6 +73,8 @@ private:
   }
 
   bool races(AccessOpInterface first, AccessOpInterface second, Operation *loop) const {
+    if (std::optional<bool> ordered = needsOrder(dyn_cast<AtomicOp>(*first), dyn_cast<AtomicOp>(*second)))
+      return *ordered;
     const Dependence dependence = dependences.classify(first, second, loop);
     if (dependence != Dependence::SameElement)
       return dependence == Dependence::Unknown;

@@ -14,7 +14,7 @@ struct Workload {
     kernel.walk([&](Operation *op) {
       if (auto access = dyn_cast<AccessOpInterface>(op); access && getIndexBits(access.getPointer()) == bits)
         elementBytes = std::max(elementBytes, getElementBytes(getPointeeType(access.getPointer().getType())));
-      if (isa<ReduceOp>(op) && getIndexBits(op->getOperand(0)) == bits)
+      if (isa<ReduceOp, ScanOp>(op) && getIndexBits(op->getOperand(0)) == bits)
         combines = true;
     });
   }

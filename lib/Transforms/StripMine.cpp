@@ -1,7 +1,7 @@
-// A loop over a tile with `n` index bits takes the low ones as a chunk, which is a 1-D tile, and the
-// high ones from its trip count. The loops are built beside the old ops, which end as dead code.
+// Decides which ops share a loop, and where each chunk comes from. The loops are built beside the old
+// ops, which end as dead code.
+#include "ChunkLoop.h"
 #include "ProgramSize.h"
-#include "Staging.h"
 #include "tile/Analysis/Carried.h"
 #include "tile/Analysis/Dependence.h"
 #include "tile/Analysis/Recomputable.h"
@@ -17,24 +17,17 @@ namespace tile::ir {
 namespace {
 
 /// A loop that ops can still join.
-struct OpenLoop {
-  OpenLoop(Operation *first, unsigned bits) : bits(bits), b(first->getLoc(), first->getContext()) {
-    trip = b.createBlock(&body, {}, b.getI32Type(), first->getLoc())->getArgument(0);
-  }
+struct OpenLoop : ChunkLoop {
+  using ChunkLoop::ChunkLoop;
 
-  unsigned bits;
-  Region body;
-  Builder b;
-  Value trip;
   SmallVector<AccessOpInterface> accesses;
   /// The results that are complete only when the loop has ended.
   DenseSet<Value> late;
   /// For a tile, and the tile's bit for each of the loop's, this trip's chunk.
   std::map<std::pair<void *, BitMap>, Value> chunks;
-  SmallVector<Value> initial, yielded;
-  /// Each is called behind the loop, with its results.
-  SmallVector<std::function<void(Builder &, ValueRange)>> epilogues;
 };
+
+bool runsBackwards(Operation *op) { return isa<ScanOp>(op) && cast<ScanOp>(op).getReverse(); }
 
 class StripMiner {
 public:
@@ -77,11 +70,11 @@ private:
         bits = std::max(bits, getIndexBits(value));
       const bool needsLoop = bits > chunkBits && !(op.getNumResults() == 1 && isOnDemand(op.getResult(0)));
       if (loop && (mustFollowLoop(&op) || (needsLoop && !canJoinLoop(&op, bits))))
-        closeLoop(&op);
+        std::exchange(loop, nullptr)->finish(&op);
 
       if (needsLoop) {
         if (!loop)
-          loop = std::make_unique<OpenLoop>(&op, bits);
+          loop = std::make_unique<OpenLoop>(&op, bits, chunkBits, runsBackwards(&op));
         addToLoop(&op);
       } else if (isa<scf::SCFDialect>(op.getDialect())) {
         for (Region &region : op.getRegions())
@@ -109,6 +102,8 @@ private:
   }
 
   bool canJoinLoop(Operation *op, unsigned bits) const {
+    if (isa<ReduceOp, ScanOp>(op) && runsBackwards(op) != loop->isReversed)
+      return false;
     return bits == loop->bits && llvm::all_of(op->getOperands(), [&](Value value) {
       const BitMap inOrder = identityBits(bits);
       BitMap map = inOrder;
@@ -120,24 +115,18 @@ private:
     });
   }
 
-  void closeLoop(Operation *before) {
-    Builder b(before);
-    scf::YieldOp::create(loop->b, loop->yielded);
-    auto op = scf::ForOp::create(b, b.i32(0), b.i32(int64_t{1} << (loop->bits - chunkBits)), b.i32(1), loop->initial);
-    op.getRegion().takeBody(loop->body);
-    for (const auto &epilogue : loop->epilogues)
-      epilogue(b, op.getResults());
-    loop.reset();
-  }
-
   void addToLoop(Operation *op) {
     loop->b.setLoc(op->getLoc());
     if (auto access = dyn_cast<AccessOpInterface>(op))
       loop->accesses.push_back(access);
     const BitMap inOrder = identityBits(loop->bits);
-    if (auto reduce = dyn_cast<ReduceOp>(op))
-      return addReduction(reduce, getChunks(op->getOperands(), inOrder));
-    for (auto [whole, chunk] : llvm::zip(op->getResults(), cloneForChunk(op, inOrder)->getResults())) {
+    if (auto reduce = dyn_cast<ReduceOp>(op)) {
+      loop->late.insert_range(op->getResults());
+      return loop->reduce(reduce, getChunks(op->getOperands(), inOrder), staged);
+    }
+    auto scan = dyn_cast<ScanOp>(op);
+    const SmallVector<Value> chunks = scan ? loop->scan(scan, getChunks(op->getOperands(), inOrder)) : SmallVector<Value>(cloneForChunk(op, inOrder)->getResults());
+    for (auto [whole, chunk] : llvm::zip(op->getResults(), chunks)) {
       loop->chunks[{whole.getAsOpaquePointer(), inOrder}] = chunk;
       madeInLoop[whole] = {chunk, loop->trip};
     }
@@ -211,86 +200,6 @@ private:
     b.setInsertionPointAfterValue(chunk);
     storeStaged(b, trip ? getAddresses(b, scratch, trip, getSteps(identityBits(getIndexBits(value)))) : makeDenseAddresses(b, scratch, getShape(value.getType())), chunk);
     return scratch;
-  }
-
-  /// Reduces the bits `axis` of each chunk, and gives flat tiles or scalars.
-  SmallVector<Value> reduceChunks(Builder &b, ReduceOp op, SmallVector<Value> chunks, uint32_t axis) const {
-    if (!axis)
-      return chunks;
-    const int64_t inner = axis & -axis, length = axis / inner + 1, kept = chunkShape.front() / length;
-    if (kept > 1)
-      for (Value &chunk : chunks)
-        chunk = b.reshape(chunk, {kept / inner, length, inner});
-    auto reduce = ReduceOp::create(b, chunks, kept > 1 ? 1 : 0);
-    IRMapping mapping;
-    op.getCombiner().cloneInto(&reduce.getCombiner(), mapping);
-    return llvm::map_to_vector(reduce.getResults(), [&](Value result) { return kept > 1 ? b.reshape(result, kept) : result; });
-  }
-
-  /// Combines `chunks` into `sums`, which start afresh where `isFirst` holds.
-  SmallVector<Value> accumulate(ReduceOp op, ValueRange sums, ValueRange chunks, Value isFirst) {
-    SmallVector<Value> results = loop->b.combine(op.getCombiner(), sums, chunks);
-    for (auto [result, chunk] : llvm::zip(results, chunks))
-      result = loop->b.select(isFirst, chunk, result);
-    return results;
-  }
-
-  SmallVector<Value> accumulateInRegisters(ReduceOp op, ValueRange chunks, Value isFirst) {
-    Builder outside(op);
-    SmallVector<Value> sums;
-    for (Value chunk : chunks) {
-      loop->initial.push_back(outside.zero(chunk.getType()));
-      sums.push_back(loop->body.addArgument(chunk.getType(), op.getLoc()));
-    }
-    sums = accumulate(op, sums, chunks, isFirst);
-    llvm::append_range(loop->yielded, sums);
-    return sums;
-  }
-
-  void addReduction(ReduceOp op, SmallVector<Value> chunks) {
-    Builder &b = loop->b;
-    const BitMap resultBits = op.getResultBits();
-    const uint32_t axis = bitsOfAxis(getShape(op.getInputs().front().getType()), op.getAxis());
-    const uint32_t inChunk = axis & (chunkShape.front() - 1), inTrips = axis >> chunkBits;
-    const Value position = b.bitAnd(loop->trip, inTrips), isFirst = b.equal(position, 0);
-    loop->late.insert_range(op.getResults());
-
-    if (inTrips + 1 == 1U << (loop->bits - chunkBits)) {
-      const size_t first = loop->yielded.size();
-      accumulateInRegisters(op, chunks, isFirst);
-      loop->epilogues.emplace_back([=, this](Builder &after, ValueRange sums) mutable {
-        for (auto [result, flat] : llvm::zip(op.getResults(), reduceChunks(after, op, sums.slice(first, op.getNumResults()), inChunk)))
-          result.replaceAllUsesWith(after.reshape(flat, getShape(result.getType())));
-      });
-      return;
-    }
-
-    // Each trip has a part of the results, which gather in scratch memory.
-    const int64_t kept = chunkShape.front() >> llvm::popcount(inChunk);
-    const Value offset = b.mapIndex(loop->trip, ArrayRef(resultBits).drop_front(chunkBits));
-    const auto addresses = llvm::map_to_vector(op.getResults(), [&](Value result) {
-      const Value scratch = staged[result] = allocateScratch(kernel, result.getType());
-      return makeDenseAddresses(b, b.make<AddPtrOp>(scratch, offset), ArrayRef(kept).take_front(kept > 1 ? 1 : 0));
-    });
-    if (inTrips & 1) {
-      chunks = accumulateInRegisters(op, chunks, isFirst);
-    } else if (inTrips) {
-      const auto sums = llvm::map_to_vector(llvm::zip(addresses, chunks), [&](auto pair) { return loadStaged(b, std::get<0>(pair), getElementTypeOrSelf(std::get<1>(pair))); });
-      chunks = accumulate(op, sums, chunks, isFirst);
-    }
-    b.when(inTrips & 1 ? b.equal(position, inTrips) : b.boolean(true), [&] {
-      for (auto [to, part] : llvm::zip(addresses, reduceChunks(b, op, chunks, inChunk)))
-        storeStaged(b, to, part);
-    });
-    if (getIndexBits(op.getResult(0)) <= chunkBits)
-      loop->epilogues.emplace_back([=, this](Builder &after, ValueRange) mutable {
-        for (Value result : op.getResults()) {
-          const Value scratch = staged[result];
-          const Value whole = loadStaged(after, makeDenseAddresses(after, scratch, getShape(result.getType())), getElementTypeOrSelf(result));
-          result.replaceAllUsesWith(whole);
-          staged[whole] = scratch;
-        }
-      });
   }
 
   func::FuncOp kernel;

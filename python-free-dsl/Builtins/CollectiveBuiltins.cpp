@@ -41,13 +41,18 @@ void buildCombiner(BuiltinCall &call, mlir::Operation *op, ArrayRef<Tensor> inpu
   requireValid(op);
 }
 
-Value reduce(BuiltinCall &call) {
+template <typename Op> Value combineAlongAxis(BuiltinCall &call) {
   std::vector<Tensor> inputs = call.tensors("inputs");
   if (inputs.empty())
     call.refuse("inputs", "at least one tile");
   call.rules().broadcast(inputs);
-  auto op = ir::ReduceOp::create(call.builder(), llvm::map_to_vector(inputs, [](const Tensor &input) { return input.ir; }),
-                                 call.axis("axis", inputs.front().shape().size()));
+  const auto operands = llvm::map_to_vector(inputs, [](const Tensor &input) { return input.ir; });
+  const unsigned axis = call.axis("axis", inputs.front().shape().size());
+  Op op;
+  if constexpr (std::same_as<Op, ir::ScanOp>)
+    op = Op::create(call.builder(), mlir::ValueRange(operands).getTypes(), operands, axis, call.flag("reverse"));
+  else
+    op = Op::create(call.builder(), operands, axis);
   buildCombiner(call, op, inputs);
   std::vector<Value> results;
   for (auto [result, input] : llvm::zip(op.getResults(), inputs))
@@ -58,7 +63,7 @@ Value reduce(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getCollectiveBuiltins() {
-  static const NamedBuiltin builtins[] = {{"_reduce", reduce}};
+  static const NamedBuiltin builtins[] = {{"_reduce", combineAlongAxis<ir::ReduceOp>}, {"_scan", combineAlongAxis<ir::ScanOp>}};
   return builtins;
 }
 

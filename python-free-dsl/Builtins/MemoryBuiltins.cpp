@@ -1,4 +1,4 @@
-// Loads and stores.
+// Loads, stores and atomics.
 #include "Builtins/Builtins.h"
 
 namespace tile::dsl {
@@ -68,7 +68,21 @@ private:
   Semantics &rules;
 };
 
+/// A block pointer is an object of the standard library, whose methods make the addresses.
+std::optional<Value> accessBlock(BuiltinCall &call, StringRef method, ArrayRef<StringRef> parameters) {
+  const auto *block = call["pointer"].get<Tuple>();
+  if (!block || block->kind != "block_pointer")
+    return std::nullopt;
+  std::vector<CallArgument> arguments;
+  for (StringRef name : parameters)
+    arguments.push_back({call[name]});
+  Program &program = call.evaluator.program;
+  return call.evaluator.call(program.member(program.library("_methods.block_pointer"), method), std::move(arguments), call.site);
+}
+
 Value load(BuiltinCall &call) {
+  if (std::optional<Value> loaded = accessBlock(call, "load", {"pointer", "mask", "other", "boundary_check", "padding_option", "cache_modifier", "eviction_policy", "volatile"}))
+    return *loaded;
   const bool hasOther = !call["other"].is<None>() && !call["mask"].is<None>();
   const Access access(call, hasOther ? std::vector<StringRef>{"other"} : std::vector<StringRef>());
   auto op = ir::LoadOp::create(call.builder(), access.pointer, access.mask, hasOther ? access.values[0] : nullptr);
@@ -81,12 +95,35 @@ Value load(BuiltinCall &call) {
 }
 
 Value store(BuiltinCall &call) {
+  if (accessBlock(call, "store", {"pointer", "value", "mask", "boundary_check", "cache_modifier", "eviction_policy"}))
+    return None{};
   const Access access(call, {"value"});
   access.requireOneAddressEach();
   auto op = ir::StoreOp::create(call.builder(), access.pointer, access.values[0], access.mask, access.cache(), access.eviction());
   if (op.getCache())
     requireValid(op);
   return None{};
+}
+
+Value atomic(BuiltinCall &call) {
+  const std::optional<ir::AtomicKind> kind = ir::symbolizeAtomicKind(call.text("kind"));
+  const std::optional<ir::Ordering> ordering = call["sem"].is<None>() ? ir::Ordering::acq_rel : ir::symbolizeOrdering(call.text("sem"));
+  const std::optional<ir::Scope> scope = call["scope"].is<None>() ? ir::Scope::gpu : ir::symbolizeScope(call.text("scope"));
+  if (!kind || !ordering)
+    call.refuse("sem", "'relaxed', 'acquire', 'release' or 'acq_rel'");
+  if (!scope)
+    call.refuse("scope", "'cta', 'gpu' or 'sys'");
+  const bool compares = kind == ir::AtomicKind::CompareExchange;
+  const Access access(call, compares ? std::vector<StringRef>{"val", "cmp"} : std::vector<StringRef>{"val"});
+  auto op = ir::AtomicOp::create(call.builder(), access.values[0].getType(), *kind, *ordering, *scope, access.pointer, access.values[0], access.mask,
+                                 compares ? access.values[1] : nullptr);
+  requireValid(op);
+  return access.fromStored(op);
+}
+
+Value scratch(BuiltinCall &call) {
+  const Type pointer{call.type("dtype").dtype, true};
+  return Tensor{ir::ScratchOp::create(call.builder(), call.rules().toIr(pointer), static_cast<uint32_t>(call.integer("elements"))), pointer};
 }
 
 Value barrier(BuiltinCall &call) {
@@ -97,7 +134,7 @@ Value barrier(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getMemoryBuiltins() {
-  static const NamedBuiltin builtins[] = {{"load", load}, {"store", store}, {"debug_barrier", barrier}};
+  static const NamedBuiltin builtins[] = {{"load", load}, {"store", store}, {"_atomic", atomic}, {"_scratch", scratch}, {"debug_barrier", barrier}};
   return builtins;
 }
 

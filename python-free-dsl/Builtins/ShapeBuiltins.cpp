@@ -59,6 +59,13 @@ Value cast(BuiltinCall &call) {
   return result;
 }
 
+Value makeBlockType(BuiltinCall &call) {
+  Type type = call.type("element_ty");
+  type.shape = call.integers("shape");
+  call.with("shape", [&](const Value &) { checkShape(type.shape); });
+  return type;
+}
+
 Value permute(BuiltinCall &call) {
   const Tensor input = call.tensor("input");
   llvm::SmallVector<int32_t> order;
@@ -103,6 +110,7 @@ ArrayRef<NamedBuiltin> getShapeBuiltins() {
       {"num_programs", queryGrid<ir::NumProgramsOp>},
       {"arange", arange},
       {"full", full},
+      {"block_type", makeBlockType},
       {"cast", cast},
       {"to_tensor", [](BuiltinCall &call) -> Value { return call.tensor("x"); }},
       {"_broadcast", broadcast},

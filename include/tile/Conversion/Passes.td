@@ -40,6 +40,7 @@ def ThreadsToNvvmPass : Tile_ConversionPass<"tile-threads-to-nvvm"> {
   let description = [{
     Expects `gpu.func`s. Leaves only upstream's ops, for `convert-gpu-to-nvvm`.
   }];
+  let options = [Option<"arch", "arch", "unsigned", "90", "The compute capability times ten">];
 }
 
 def ThreadsToSimPass : Tile_ConversionPass<"tile-threads-to-sim"> {

@@ -13,6 +13,7 @@
 
 #include "tile/Support/Mlir.h"
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVector.h"
 
 namespace tile::ir {

@@ -92,10 +92,38 @@ def Tile_StoreOp : Tile_Op<"store", [
   let hasVerifier = 1;
 }
 
+def Tile_AtomicOp : Tile_Op<"atomic", [
+    AttrSizedOperandSegments, MemoryEffects<[MemRead, MemWrite]>, Tile_AccessOpInterface, Tile_MaskFitsPointer,
+    TypesMatchWith<"value holds the pointees", "pointer", "value", "getPointeeType($_self)">,
+    TypesMatchWith<"result holds the pointees", "pointer", "result", "getPointeeType($_self)">,
+    Tile_HoldsPointees<"expected">]> {
+  let summary = "Updates each element whose mask is true in one step, and gives its old value";
+  let description = [{
+    The other results are zero, and the order of the elements is unspecified. All kinds take 32- and
+    64-bit integers. `add` takes floats of 16 bits or more too, and `cas`, which stores where it finds
+    `expected`, takes 16-bit integers. The ordering covers all accesses of the program.
+
+    ```mlir
+    %before = tile.atomic add relaxed gpu %pointers, %x if %mask : tensor<128x!tile.ptr<f32>>
+    ```
+  }];
+  let arguments = (ins Tile_AtomicKind:$kind, Tile_Ordering:$ordering, Tile_Scope:$scope, Tile_Pointers:$pointer,
+                       Tile_Value:$value, Optional<Tile_Bools>:$mask, Optional<Tile_Value>:$expected);
+  let results = (outs Tile_Value:$result);
+  let assemblyFormat = [{
+    $kind $ordering $scope $pointer `,` $value (`expecting` $expected^)? (`if` $mask^)? attr-dict `:` type($pointer)
+  }];
+  let extraClassDeclaration = [{
+    bool writes() { return true; }
+    bool signals() { return true; }
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_ScratchOp : Tile_Op<"scratch"> {
   let summary = "Memory that belongs to this program alone";
   let description = [{
-    `tile-strip-mine` stages tiles here. The contents start unspecified. On a GPU it is shared
+    `tile-strip-mine`, `tl.gather` and `tl.histogram` stage tiles here. The contents start unspecified. On a GPU it is shared
     memory while that lasts, and a workspace in global memory beyond.
 
     ```mlir

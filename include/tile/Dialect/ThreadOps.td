@@ -38,6 +38,25 @@ def Tile_ThreadStoreOp : Tile_Op<"thread_store", [MemoryEffects<[MemWrite]>]> {
   let hasVerifier = 1;
 }
 
+def Tile_ThreadAtomicOp : Tile_Op<"thread_atomic", [
+    MemoryEffects<[MemRead, MemWrite]>, AllTypesMatch<["result", "value", "expected"]>]> {
+  let summary = "One predicated element of a `tile.atomic`";
+  let description = [{
+    Only `cas` looks at `expected`.
+
+    ```mlir
+    %old = tile.thread_atomic max relaxed gpu global %address, %n expecting %n if %flag : i32
+    ```
+  }];
+  let arguments = (ins Tile_AtomicKind:$kind, Tile_Ordering:$ordering, Tile_Scope:$scope, Tile_Space:$space,
+                       I64:$address, Tile_Element:$value, Tile_Element:$expected, I1:$predicate);
+  let results = (outs Tile_Element:$result);
+  let assemblyFormat = [{
+    $kind $ordering $scope $space $address `,` $value `expecting` $expected `if` $predicate attr-dict `:` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_ThreadShuffleOp : Tile_Op<"thread_shuffle", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "The value that another lane of this program holds";
   let description = [{

@@ -58,6 +58,9 @@ struct LinearIndex {
 };
 std::optional<LinearIndex> getLinearIndex(Operation *op);
 
+/// Whether a combiner is one commutative op, which gives the same bits in either order.
+bool isCommutative(Region &combiner);
+
 /// The scalar attribute that every element of a constant equals, or null.
 TypedAttr getUniformConstant(Value value);
 std::optional<int64_t> getConstantInteger(Value value);

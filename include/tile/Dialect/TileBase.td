@@ -86,6 +86,19 @@ def Tile_Cache : Tile_Enum<"Cache", "PTX cache operator", [
 def Tile_Eviction : Tile_Enum<"Eviction", "cache eviction priority", [
   I32EnumAttrCase<"evict_first", 0>, I32EnumAttrCase<"evict_last", 1>]>;
 
+def Tile_AtomicKind : Tile_Enum<"AtomicKind", "atomic update", [
+  I32EnumAttrCase<"Add", 0, "add">, I32EnumAttrCase<"And", 1, "and">, I32EnumAttrCase<"Or", 2, "or">,
+  I32EnumAttrCase<"Xor", 3, "xor">, I32EnumAttrCase<"Max", 4, "max">, I32EnumAttrCase<"Min", 5, "min">,
+  I32EnumAttrCase<"UMax", 6, "umax">, I32EnumAttrCase<"UMin", 7, "umin">,
+  I32EnumAttrCase<"Exchange", 8, "xchg">, I32EnumAttrCase<"CompareExchange", 9, "cas">]>;
+
+def Tile_Ordering : Tile_Enum<"Ordering", "memory ordering", [
+  I32EnumAttrCase<"relaxed", 0>, I32EnumAttrCase<"acquire", 1>, I32EnumAttrCase<"release", 2>,
+  I32EnumAttrCase<"acq_rel", 3>]>;
+
+def Tile_Scope : Tile_Enum<"Scope", "the threads that an atomic is ordered with", [
+  I32EnumAttrCase<"cta", 0>, I32EnumAttrCase<"gpu", 1>, I32EnumAttrCase<"sys", 2>]>;
+
 def Tile_Space : Tile_Enum<"Space", "memory space", [
   I32EnumAttrCase<"Global", 0, "global">, I32EnumAttrCase<"Shared", 1, "shared">]>;
 

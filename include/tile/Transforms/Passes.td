@@ -62,7 +62,8 @@ def PlaceBarriersPass : Tile_KernelPass<"tile-place-barriers"> {
   let summary = "Make a program's accesses take effect in the order written";
   let description = [{
     Expects layouts. Puts a `tile.barrier` between two accesses, one of them a write, unless their
-    buffers are distinct or each address is touched by one and the same thread.
+    buffers are distinct or each address is touched by one and the same thread. It also goes before
+    an atomic that releases and behind one that acquires.
   }];
 }
 

@@ -19,6 +19,32 @@ Value toPointer(Builder &b, Value address) {
   return LLVM::IntToPtrOp::create(b, withElement(address.getType(), LLVM::LLVMPointerType::get(b.getContext())), address);
 }
 
+Value updateAtomically(Builder &b, AtomicKind kind, Value pointer, Value value, Value expected) {
+  using enum LLVM::AtomicBinOp;
+  using enum LLVM::AtomicOrdering;
+  auto exchangeIfEqual = [&](Value seen, Value next) -> Value {
+    return LLVM::ExtractValueOp::create(b, LLVM::AtomicCmpXchgOp::create(b, pointer, seen, next, acq_rel, acquire), 0);
+  };
+  if (kind == AtomicKind::CompareExchange)
+    return exchangeIfEqual(expected, value);
+  if (isa<IntegerType>(value.getType())) {
+    constexpr std::array operations = {add, _and, _or, _xor, max, min, umax, umin, xchg};
+    return LLVM::AtomicRMWOp::create(b, operations[static_cast<size_t>(kind)], pointer, value, acq_rel);
+  }
+
+  // The add stays an `arith` op, so that narrow floats are expanded as everywhere else.
+  const Type bits = b.getIntegerType(getElementBits(value.getType()));
+  auto retry = [&](OpBuilder &inside, Location, ValueRange seen) {
+    const OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToEnd(inside.getInsertionBlock());
+    const Value found = exchangeIfEqual(seen[0], b.toBits(b.make<arith::AddFOp>(b.bitcast(seen[0], value.getType()), value)));
+    scf::ConditionOp::create(b, b.compare(Builder::Predicate::ne, found, seen[0]), found);
+  };
+  const Value first = LLVM::LoadOp::create(b, bits, pointer, 0, /*isVolatile=*/true);
+  auto loop = scf::WhileOp::create(b, bits, first, retry, [](OpBuilder &inside, Location at, ValueRange found) { scf::YieldOp::create(inside, at, found); });
+  return b.bitcast(loop.getResult(0), value.getType());
+}
+
 SiteTable::SiteTable(ModuleOp module) : module(module) {
   if (auto known = module->getAttrOfType<ArrayAttr>(attr::sites))
     llvm::append_range(sites, known);

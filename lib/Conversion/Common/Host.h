@@ -22,6 +22,9 @@ private:
 Value loadField(Builder &b, Value pointer, size_t offset, Type type);
 Value toPointer(Builder &b, Value address);
 
+/// One atomic update of host memory, which gives the old value.
+Value updateAtomically(Builder &b, AtomicKind kind, Value pointer, Value value, Value expected);
+
 /// Numbers the places that a run-time error can name, and keeps them in the module.
 class SiteTable {
 public:

@@ -4,6 +4,7 @@
 #include "tile/Runtime/LaunchDescriptor.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace tile::ir {
 
@@ -106,6 +107,38 @@ void lowerStore(Builder &b, ThreadStoreOp op) {
   ptx.emit(guard + "st" + getQualifiers(op, false) + words.suffix() + " " + address + ", " + sources + ";");
 }
 
+/// bf16 has an atomic add only from sm_90 on, so it is a loop around a `cas`.
+std::string spellBfloatAdd(StringRef prefix, StringRef old, StringRef address, StringRef value) {
+  return llvm::formatv("{{ .reg .b16 seen, sum, one; .reg .pred again; mov.b16 one, 0x3f80; mov.b16 {1}, 0; retry: mov.b16 seen, {1}; "
+                       "fma.rn.bf16 sum, seen, one, {3}; {0}.cas.b16 {1}, {2}, seen, sum; setp.ne.b16 again, {1}, seen; @again bra retry; }",
+                       prefix, old, address, value);
+}
+
+Value lowerAtomic(Builder &b, ThreadAtomicOp op, unsigned arch) {
+  const Type type = op.getType();
+  const AtomicKind kind = op.getKind();
+  const std::string bits = std::to_string(getElementBits(type));
+  std::string operation = stringifyAtomicKind(kind).str() + ".b" + bits;
+  if (kind == AtomicKind::Add)
+    operation = type.isBF16() ? "add.noftz.bf16" : type.isF16() ? "add.noftz.f16" : (isa<FloatType>(type) ? "add.f" : "add.u") + bits;
+  else if (kind >= AtomicKind::Max && kind <= AtomicKind::UMin)
+    operation = stringifyAtomicKind(kind).take_back(3).str() + (kind >= AtomicKind::UMax ? ".u" : ".s") + bits;
+  else if (kind == AtomicKind::Exchange)
+    operation = "exch.b" + bits;
+
+  const Value value = b.toBits(op.getValue());
+  Instruction ptx(b);
+  const std::string old = ptx.result(value.getType()), address = ptx.address(op.getSpace(), op.getAddress());
+  const std::string expected = kind == AtomicKind::CompareExchange ? ptx.input(op.getExpected()) + ", " : "", operand = ptx.input(value);
+  const std::string guard = ptx.guard(op.getPredicate());
+  ptx.preset(0, b.zero(value.getType()));
+  const std::string prefix = llvm::formatv("atom.{0}.{1}.{2}", stringifyOrdering(op.getOrdering()), stringifyScope(op.getScope()), stringifySpace(op.getSpace()));
+  std::string text = guard + prefix + "." + operation + " " + old + ", " + address + ", " + expected + operand + ";";
+  if (type.isBF16() && arch < 90)
+    text = "{ " + (guard.empty() ? "" : "@!" + guard.substr(1) + "bra done; ") + spellBfloatAdd(prefix, old, address, operand) + " done: }";
+  return b.bitcast(ptx.emit(text).front(), type);
+}
+
 /// The first thread that fails takes the record. The host reads it only after the launch has ended.
 void lowerFail(Builder &b, ThreadFailOp op, uint32_t site) {
   Instruction ptx(b);
@@ -117,7 +150,7 @@ void lowerFail(Builder &b, ThreadFailOp op, uint32_t site) {
 
 class ThreadLowering {
 public:
-  ThreadLowering(gpu::GPUFuncOp function, SiteTable &sites) : function(function), sites(sites), threads(getInteger(function, attr::threads, 1)) {}
+  ThreadLowering(gpu::GPUFuncOp function, SiteTable &sites, unsigned arch) : function(function), sites(sites), arch(arch), threads(getInteger(function, attr::threads, 1)) {}
 
   void run() {
     Builder atStart(&function.front().front());
@@ -151,6 +184,7 @@ private:
     return llvm::TypeSwitch<Operation *, Value>(op)
         .Case([&](ThreadLoadOp load) { return lowerLoad(b, load); })
         .Case([&](ThreadStoreOp store) { return lowerStore(b, store), Value(); })
+        .Case([&](ThreadAtomicOp atomic) { return lowerAtomic(b, atomic, arch); })
         .Case([&](ThreadFailOp fail) { return lowerFail(b, fail, sites.add(fail.getLoc(), fail.getMessage())), Value(); })
         .Case([&](SharedBaseOp) { return getSharedBase(b); })
         .Case([&](BarrierOp) {
@@ -179,19 +213,22 @@ private:
 
   gpu::GPUFuncOp function;
   SiteTable &sites;
+  const unsigned arch;
   const int64_t threads;
   /// The lanes of the warp that belong to this program.
   Value members;
 };
 
 struct ThreadsToNvvmPass : impl::ThreadsToNvvmPassBase<ThreadsToNvvmPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     SiteTable sites(getOperation());
     for (func::FuncOp kernel : getOperation().getOps<func::FuncOp>()) {
       kernel.emitError("this pass works on a gpu.func; run tile-distribute first");
       return signalPassFailure();
     }
-    getOperation().walk([&](gpu::GPUFuncOp function) { ThreadLowering(function, sites).run(); });
+    getOperation().walk([&](gpu::GPUFuncOp function) { ThreadLowering(function, sites, arch).run(); });
   }
 };
 

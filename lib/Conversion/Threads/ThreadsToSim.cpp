@@ -89,6 +89,10 @@ private:
           });
           return Value();
         })
+        .Case([&](ThreadAtomicOp atomic) {
+          return checkAccess(b, atomic.getSpace(), atomic.getAddress(), atomic.getPredicate(), atomic.getType(), host::Write | host::Polls, b.zero(atomic.getType()),
+                             [&](Value pointer) { return SmallVector<Value>{updateAtomically(b, atomic.getKind(), pointer, atomic.getValue(), atomic.getExpected())}; }).front();
+        })
         .Default(std::nullopt);
   }
 

@@ -9,27 +9,6 @@ namespace tile::ir {
 
 namespace {
 
-/// Halves the vectors once for each bit of the axis.
-void vectorizeReduce(Vectors &vectors, ReduceOp op) {
-  Builder b(op);
-  SmallVector<Value> sums = vectors.getVectors(b, op.getInputs());
-  const BitMap resultBits = op.getResultBits();
-  unsigned bits = resultBits.size();
-  for (unsigned bit : llvm::reverse(llvm::seq(bits))) {
-    if (resultBits[bit] != noBit)
-      continue;
-    --bits;
-    auto getHalves = [&](uint32_t side) {
-      const uint32_t low = (1U << bit) - 1;
-      return llvm::map_to_vector(sums, [&](Value sum) { return permuteVector(b, sum, bits, [&](uint32_t i) { return (i & ~low) << 1 | side << bit | (i & low); }); });
-    };
-    const SmallVector<Value> lower = getHalves(0);
-    sums = b.combine(op.getCombiner(), lower, getHalves(1));
-  }
-  for (auto [result, sum] : llvm::zip(op.getResults(), sums))
-    vectors.setVector(b, result, sum);
-}
-
 class Vectorizer {
 public:
   Vectorizer(func::FuncOp kernel, Companions companions) : kernel(kernel), companions(std::move(companions)), vectors(kernel) {}
@@ -60,6 +39,8 @@ private:
         .Case([&](LoadOp load) { vectorizeLoad(vectors, load); })
         .Case([&](StoreOp store) { vectorizeStore(vectors, store); })
         .Case([&](ReduceOp reduce) { vectorizeReduce(vectors, reduce); })
+        .Case([&](ScanOp scan) { vectorizeScan(vectors, scan); })
+        .Case([&](AtomicOp atomic) { vectorizeAtomic(vectors, atomic); })
         .Case([&](BarrierOp) { vectors.replaced.insert(op); })
         .Case([&](PrintOp print) {
           for (uint32_t index : llvm::seq(print.getInputs().empty() ? 1 : 1U << getIndexBits(print.getOperand(0))))

@@ -97,4 +97,22 @@ void vectorizeStore(Vectors &vectors, StoreOp op) {
   vectors.replaced.insert(op);
 }
 
+void vectorizeAtomic(Vectors &vectors, AtomicOp op) {
+  Access access(vectors, op);
+  Builder &b = access.b;
+  const Value addresses = vectors.getVector(b, op.getPointer()), mask = access.getMask();
+  const Value values = vectors.getVector(b, op.getValue()), expected = op.getExpected() ? vectors.getVector(b, op.getExpected()) : values;
+  auto loop = scf::ForOp::create(b, b.integer(b.getIndexType(), 0), b.integer(b.getIndexType(), access.all + 1), b.integer(b.getIndexType(), 1), b.zero(values.getType()));
+  b.setInsertionPointToStart(loop.getBody());
+  const OpFoldResult lane = loop.getInductionVar();
+  auto atLane = [&](Value vector) { return b.make<vector::ExtractOp>(vector, lane); };
+  const Value address = atLane(addresses), value = atLane(values), wanted = atLane(expected);
+  const Value old = b.branch(atLane(mask), [&] { return SmallVector<Value>{updateAtomically(b, op.getKind(), toPointer(b, address), value, wanted)}; },
+                             [&] { return SmallVector<Value>{b.zero(value.getType())}; }).front();
+  scf::YieldOp::create(b, b.make<vector::InsertOp>(old, loop.getRegionIterArg(0), lane));
+  b.setInsertionPointAfter(loop);
+  vectors.setVector(b, op, loop.getResult(0));
+  vectors.replaced.insert(op);
+}
+
 } // namespace tile::ir

@@ -33,5 +33,8 @@ Value permuteVector(Builder &b, Value vector, unsigned resultBits, function_ref<
 
 void vectorizeLoad(Vectors &vectors, LoadOp op);
 void vectorizeStore(Vectors &vectors, StoreOp op);
+void vectorizeAtomic(Vectors &vectors, AtomicOp op);
+void vectorizeReduce(Vectors &vectors, ReduceOp op);
+void vectorizeScan(Vectors &vectors, ScanOp op);
 
 } // namespace tile::ir

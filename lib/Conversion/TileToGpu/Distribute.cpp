@@ -98,11 +98,14 @@ private:
   LogicalResult lower(Operation *op) {
     if (auto store = dyn_cast<StoreOp>(op))
       return lowerStore(program, store);
+    if (auto atomic = dyn_cast<AtomicOp>(op))
+      return lowerAtomic(program, atomic);
     if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op))
       return lowerControlFlow(op);
     Builder b(op);
     llvm::TypeSwitch<Operation *>(op)
         .Case([&](ReduceOp reduce) { lowerReduce(program, reduce); })
+        .Case([&](ScanOp scan) { lowerScan(program, scan); })
         .Case([&](InlineAsmOp ptx) { lowerInlineAsm(program, ptx); })
         .Case([&](PrintOp print) { lowerPrint(program, print); })
         .Case([&](ConvertLayoutOp convert) {
@@ -111,7 +114,7 @@ private:
         })
         .Case([&](ScratchOp scratch) {
           const Allocation memory = program.allocate(b, uint64_t{scratch.getElements()} * getElementBytes(getPointeeType(scratch.getType())));
-          program.set(scratch, 0, memory.address);
+          program.set(scratch, 0, PtrCastOp::create(b, scratch.getType(), memory.address));
           program.scratchSpaces[scratch] = memory.space;
         })
         .Default([&](auto) {

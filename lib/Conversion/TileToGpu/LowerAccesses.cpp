@@ -1,4 +1,4 @@
-// Loads and stores. A mask does not cost the wide access: each run of a thread's elements is moved
+// Loads, stores and atomics. A mask does not cost the wide access: each run of a thread's elements is moved
 // whole where the mask covers it, and only the threads at an edge take a branch that goes element by
 // element.
 #include "TileToGpu/Program.h"
@@ -36,7 +36,7 @@ FailureOr<Plan> makePlan(Program &program, Builder &b, AccessOpInterface access)
   const Layout layout = program.layoutOf(pointer);
 
   BitMap vector = program.indices.getContiguousBits(access);
-  vector.resize(access.signals() ? 0 : program.indices.getVectorBits(access));
+  vector.resize(program.indices.getVectorBits(access));
   vector.erase(llvm::find_if(vector, [&](int8_t bit) { return !llvm::is_contained(layout.registers, bit); }), vector.end());
   const uint32_t run = imageOf(vector);
 
@@ -137,6 +137,25 @@ LogicalResult lowerStore(Program &program, StoreOp op) {
         return SmallVector<Value>();
       });
     });
+  program.replaced.insert(op);
+  return success();
+}
+
+LogicalResult lowerAtomic(Program &program, AtomicOp op) {
+  const FailureOr<Space> space = findSpace(program, op);
+  if (failed(space))
+    return failure();
+  Builder b(op);
+  const Layout layout = program.layoutOf(op);
+  const Value isWriter = program.isFirstCopy(b, layout);
+  Held held;
+  for (uint32_t index : Program::getRegisters(layout)) {
+    const Value value = program.get(op.getValue(), index), expected = op.getExpected() ? program.get(op.getExpected(), index) : value;
+    held[index] = {ThreadAtomicOp::create(b, op.getKind(), op.getOrdering(), op.getScope(), *space, program.get(op.getPointer(), index), value, expected,
+                                          b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), isWriter))};
+  }
+  if (!op->use_empty())
+    program.setHeld(op.getResult(), shareWithCopies(program, b, held, layout));
   program.replaced.insert(op);
   return success();
 }

@@ -97,6 +97,22 @@ Held exchange(Program &program, Builder &b, const Held &held, const Layout &from
   return from.threads == to.threads ? held : throughMemory(program, b, held, from, to);
 }
 
+Layout gatherFromWarps(const Layout &layout, uint32_t bits) {
+  constexpr size_t fewRegisterBits = 3;
+  Layout gathered = layout;
+  const bool areFew = llvm::popcount(bits) + layout.registers.size() <= fewRegisterBits;
+  for (size_t warp = laneBits; warp < layout.threads.size(); ++warp) {
+    if (!(mapIndex(1U << warp, layout.threads) & bits))
+      continue;
+    const int8_t bit = std::exchange(gathered.threads[warp], noBit);
+    if (int8_t *idle = llvm::find(gathered.threads, noBit); !areFew && idle < gathered.threads.begin() + laneBits)
+      *idle = bit;
+    else
+      gathered.registers.push_back(bit);
+  }
+  return gathered;
+}
+
 Held shareWithCopies(Program &program, Builder &b, Held held, const Layout &layout) {
   if (layout.copyBits() >> laneBits)
     return throughMemory(program, b, held, layout, layout);

@@ -41,9 +41,7 @@ private:
   /// Both lanes of a pair must get the same bits, so they combine in the same order unless it
   /// cannot matter.
   void acrossLanes() {
-    Block &combiner = *op.getBody();
-    const bool commutes = llvm::hasNItems(combiner, 2) && combiner.front().hasTrait<OpTrait::IsCommutative>() && op.getNumResults() == 1 &&
-                          std::ranges::is_permutation(llvm::to_vector(combiner.front().getOperands()), llvm::to_vector_of<Value>(combiner.getArguments()));
+    const bool commutes = isCommutative(op.getCombiner());
     for (unsigned lane : llvm::seq(std::min(program.threadBits, laneBits))) {
       if (!isOnAxis(layout.threads[lane]))
         continue;
@@ -61,20 +59,8 @@ private:
     }
   }
 
-  /// Gives every warp the partial results of all: a few in registers, and more on idle lanes.
   bool gatherWarps() {
-    constexpr size_t fewRegisterBits = 3;
-    Layout gathered = layout;
-    const bool areFew = llvm::count_if(layout.threads, [&](int8_t bit) { return isOnAxis(bit); }) + layout.registers.size() <= fewRegisterBits;
-    for (size_t warp = laneBits; warp < layout.threads.size(); ++warp) {
-      if (!isOnAxis(layout.threads[warp]))
-        continue;
-      const int8_t bit = std::exchange(gathered.threads[warp], noBit);
-      if (int8_t *idle = llvm::find(gathered.threads, noBit); !areFew && idle < gathered.threads.begin() + laneBits)
-        *idle = bit;
-      else
-        gathered.registers.push_back(bit);
-    }
+    const Layout gathered = gatherFromWarps(layout, axis & imageOf(layout.threads));
     if (gathered == layout)
       return false;
     held = exchange(program, b, held, layout, gathered);

@@ -54,10 +54,15 @@ private:
 /// Issues the loads together, so that their latencies overlap. None may depend on another.
 LogicalResult lowerLoads(Program &program, ArrayRef<LoadOp> loads);
 LogicalResult lowerStore(Program &program, StoreOp op);
+LogicalResult lowerAtomic(Program &program, AtomicOp op);
 void lowerReduce(Program &program, ReduceOp op);
+void lowerScan(Program &program, ScanOp op);
 
 /// Moves elements between threads. The layouts name the same index bits, and the first copy is taken.
 Held exchange(Program &program, Builder &b, const Held &held, const Layout &from, const Layout &to);
+/// The layout in which each warp holds what the warps hold of these bits: a few in registers, and
+/// more on idle lanes.
+Layout gatherFromWarps(const Layout &layout, uint32_t bits);
 /// Gives all copies the values of the first.
 Held shareWithCopies(Program &program, Builder &b, Held held, const Layout &layout);
 
