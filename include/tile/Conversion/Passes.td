@@ -28,7 +28,7 @@ def VectorizePass : Tile_ConversionPass<"tile-vectorize"> {
 def ExpandArithmeticPass : Tile_ConversionPass<"tile-expand-arithmetic"> {
   let summary = "Spell out the arithmetic that LLVM lacks or leaves undefined";
   let description = [{
-    Expects scalars and vectors. Guards division, shifts and float to integer conversions, turns fp8
+    Expects scalars and vectors. Guards division, shifts, loop counters and float to integer conversions, turns fp8
     into bytes, and picks the form of each math function. On the GPU, fp32 `/`, `exp`, `exp2`, `sqrt`
     and `rsqrt` become the hardware's fast forms.
   }];

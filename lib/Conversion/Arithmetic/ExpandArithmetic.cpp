@@ -35,6 +35,21 @@ Value guardShift(Builder &b, Operation *op) {
   return b.select(b.compare(Predicate::ult, count, width), redo(b, op, {x, count}), b.zero(x.getType()));
 }
 
+/// A counter that steps past the largest integer would wrap and go on, so the loop counts the
+/// distance from its start instead, without a sign.
+void guardLoop(scf::ForOp loop) {
+  const Value start = loop.getLowerBound(), stop = loop.getUpperBound();
+  if (getConstantInteger(loop.getStep()) == 1 || loop.getUnsignedCmp())
+    return;
+  Builder b(loop);
+  loop.setLowerBound(b.zero(start.getType()));
+  loop.setUpperBound(b.sub(b.make<arith::MaxSIOp>(start, stop), start));
+  loop.setUnsignedCmp(true);
+  b.setInsertionPointToStart(loop.getBody());
+  auto counter = arith::AddIOp::create(b, start, loop.getInductionVar());
+  loop.getInductionVar().replaceAllUsesExcept(counter, counter);
+}
+
 Value saturateToInteger(Expander &b, Operation *op) {
   Value x = op->getOperand(0);
   if (getElementBits(x.getType()) < 32)
@@ -127,6 +142,8 @@ FailureOr<Value> expand(Expander &b, Operation *op) {
     return changeSign(b, op);
   if (isa<math::AbsIOp>(op))
     return b.make<arith::MaxSIOp>(first, b.sub(b.zero(first.getType()), first));
+  if (isa<math::CountLeadingZerosOp>(op))
+    return Value(LLVM::CountLeadingZerosOp::create(b, first.getType(), first, /*is_zero_poison=*/false));
   if (auto call = dyn_cast<MathOp>(op))
     return b.callMath(call.getFunction(), call.getInputs());
   if (isa<FloatType>(getElementTypeOrSelf(first)) && !isa<arith::BitcastOp>(op))
@@ -163,6 +180,8 @@ struct ExpandArithmeticPass : impl::ExpandArithmeticPassBase<ExpandArithmeticPas
     const WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
         return op->emitError("this pass works on scalars and vectors; run tile-distribute or tile-vectorize first");
+      if (auto loop = dyn_cast<scf::ForOp>(op))
+        guardLoop(loop);
       if (op->getNumOperands() == 0 || !(isa<MathOp>(op) || isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect())))
         return success();
       Expander b(op, arch);
