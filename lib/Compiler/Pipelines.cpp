@@ -36,10 +36,16 @@ void buildOptimizePipeline(OpPassManager &module) {
   kernel.addPass(createContractPass()); // Before any target's choices, so that all round alike.
 }
 
+static void addChunking(OpPassManager &kernel, bool forCpu) {
+  kernel.addPass(createStripMinePass({.forCpu = forCpu}));
+  kernel.addPass(createVersionChunksPass());
+  kernel.addPass(createSimplifyPass()); // Folds the masks, and makes equal addresses one value.
+}
+
 void buildGpuPipeline(OpPassManager &module) {
   OpPassManager &kernel = module.nest<func::FuncOp>();
-  kernel.addPass(createStripMinePass());
-  kernel.addPass(createSimplifyPass()); // Equal addresses must be one value for the barriers.
+  addChunking(kernel, /*forCpu=*/false);
+  kernel.addPass(createUnrollLoadsPass());
   kernel.addPass(createAssignLayoutsPass());
   kernel.addPass(createPlaceBarriersPass());
   module.addPass(createDistributePass());
@@ -47,8 +53,7 @@ void buildGpuPipeline(OpPassManager &module) {
 
 void buildCpuPipeline(OpPassManager &module) {
   OpPassManager &kernel = module.nest<func::FuncOp>();
-  kernel.addPass(createStripMinePass({.forCpu = true}));
-  kernel.addPass(createSimplifyPass());
+  addChunking(kernel, /*forCpu=*/true);
   module.addPass(createVectorizePass());
   module.addPass(createExpandArithmeticPass());
   module.addPass(createHostToLlvmPass());

@@ -111,7 +111,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
     isValid = isa<ArrayAttr>(value) && llvm::all_of(cast<ArrayAttr>(value), llvm::IsaPred<StringAttr>);
   } else if (name == attr::constants) {
     isValid = isa<DictionaryAttr>(value) && llvm::all_of(cast<DictionaryAttr>(value), [](NamedAttribute entry) { return isa<StringAttr>(entry.getValue()); });
-  } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers, attr::sharedBytes, attr::workspaceBytes, attr::sites, attr::rotated}, name)) {
+  } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers, attr::sharedBytes, attr::workspaceBytes, attr::sites, attr::chunks, attr::rotated}, name)) {
     return op->emitError() << "unknown attribute '" << name << "'";
   }
   return isValid ? success() : op->emitError() << "'" << name << "' cannot be " << value;

@@ -38,6 +38,11 @@ Layout getResultLayout(Operation *op, const Layout &layout) {
   return reduce ? layout.project(reduce.getResultBits()) : layout;
 }
 
+bool wrapsAround(Value pointer) {
+  auto add = pointer.getDefiningOp<AddPtrOp>();
+  return add && add.getBase().getDefiningOp<SplatOp>() && isa_and_present<arith::RemSIOp, arith::RemUIOp>(add.getOffset().getDefiningOp());
+}
+
 class LayoutAssigner {
 public:
   explicit LayoutAssigner(func::FuncOp kernel) : kernel(kernel), indices(kernel), recomputable(kernel) {
@@ -51,6 +56,9 @@ public:
     // Tiles of one size share a vector length, or mixed types would need conversions.
     for (Operation *op : ops)
       if (auto access = dyn_cast<AccessOpInterface>(op); access && !indices.getContiguousBits(access).empty()) {
+        // A load whose addresses wrap around reads a small table, which the cache serves in any layout.
+        if (!access.writes() && wrapsAround(access.getPointer()))
+          continue;
         const unsigned allowed = indices.getVectorBits(access);
         unsigned &shared = vectorBits.try_emplace(getIndexBits(getDomain(op)), allowed).first->second;
         shared = std::min(shared, allowed);

@@ -1,5 +1,7 @@
 #include "ChunkLoop.h"
 
+#include "tile/Dialect/KernelAttributes.h"
+
 namespace tile::ir {
 namespace {
 
@@ -20,6 +22,14 @@ SmallVector<Value> reduceChunks(Builder &b, ReduceOp op, ValueRange chunks, std:
   IRMapping mapping;
   op.getCombiner().cloneInto(&reduce.getCombiner(), mapping);
   return kept > 1 ? reshapeAll(b, reduce.getResults(), kept) : SmallVector<Value>(reduce.getResults());
+}
+
+TypedAttr getNeutralElement(Region &combiner) {
+  Operation *op = &combiner.front().front();
+  if (!isCommutative(combiner) || !isa<arith::ArithDialect>(op->getDialect()) || getElementBits(op->getResult(0).getType()) < 32)
+    return nullptr;
+  // Upstream's +0 would lose the sign of a sum of negative zeros.
+  return isa<arith::AddFOp>(op) ? FloatAttr::get(op->getResult(0).getType(), -0.0) : arith::getNeutralElement(op).value_or(nullptr);
 }
 
 /// The chunk whose elements all equal the first or last one along the middle dimension of `shape`.
@@ -49,6 +59,7 @@ void ChunkLoop::finish(Operation *before) {
   b.setInsertionPoint(before);
   auto op = scf::ForOp::create(b, b.i32(0), b.i32(int64_t{1} << (bits - chunkBits)), b.i32(1), initial);
   op.getRegion().takeBody(body);
+  op->setAttr(attr::chunks, b.getUnitAttr());
   for (const auto &epilogue : epilogues)
     epilogue(b, op.getResults());
 }
@@ -59,14 +70,14 @@ ChunkLoop::Axis ChunkLoop::splitAxis(Value input, unsigned axis) const {
   return {inChunk, all >> chunkBits, {(int64_t{1} << chunkBits) / length / inner, length, inner}};
 }
 
-SmallVector<Value> ChunkLoop::addVariables(Operation *op, ValueRange like) {
+SmallVector<Value> ChunkLoop::addVariables(Operation *op, ValueRange like, TypedAttr start) {
   return llvm::map_to_vector(like.getTypes(), [&](Type type) -> Value {
-    initial.push_back(Builder(op).zero(type));
+    initial.push_back(start ? Builder(op).constant(type, start) : Builder(op).zero(type));
     return body.addArgument(type, op->getLoc());
   });
 }
 
-/// A combiner has no known neutral element, so the sums start afresh where `isFirst` holds.
+/// Most combiners have no known neutral element, so the sums start afresh where `isFirst` holds.
 SmallVector<Value> ChunkLoop::accumulate(Region &combiner, ValueRange sums, ValueRange chunks, Value isFirst) {
   SmallVector<Value> results = b.combine(combiner, sums, chunks);
   for (auto [result, chunk] : llvm::zip(results, chunks))
@@ -82,13 +93,14 @@ void ChunkLoop::reduce(ReduceOp op, SmallVector<Value> chunks, DenseMap<Value, V
   const Axis axis = splitAxis(op.getInputs().front(), op.getAxis());
   const Value position = b.bitAnd(trip, axis.inTrips), isFirst = b.equal(position, 0);
   // Consecutive trips add up in registers.
-  const bool isConsecutive = (axis.inTrips & 1) != 0;
+  const bool isConsecutive = (axis.inTrips & 1) != 0, takesAllTrips = axis.inTrips + 1 == 1U << (bits - chunkBits);
   const size_t firstVariable = yielded.size();
   if (isConsecutive) {
-    chunks = accumulate(op.getCombiner(), addVariables(op, chunks), chunks, isFirst);
+    const TypedAttr neutral = takesAllTrips ? getNeutralElement(op.getCombiner()) : nullptr;
+    chunks = accumulate(op.getCombiner(), addVariables(op, chunks, neutral), chunks, neutral ? b.boolean(false) : isFirst);
     yielded.append(chunks);
   }
-  if (axis.inTrips + 1 == 1U << (bits - chunkBits)) {
+  if (takesAllTrips) {
     epilogues.emplace_back([=](Builder &after, ValueRange sums) mutable {
       for (auto [result, flat] : llvm::zip(op.getResults(), reduceChunks(after, op, sums.slice(firstVariable, op.getNumResults()), axis.shape)))
         result.replaceAllUsesWith(after.reshape(flat, getShape(result.getType())));

@@ -12,10 +12,15 @@ int tune(const char *name, int fallback) { const char *v = getenv(name); return 
 struct Workload {
   explicit Workload(func::FuncOp kernel) : bits(getLargestIndexBits(kernel)) {
     kernel.walk([&](Operation *op) {
-      if (auto access = dyn_cast<AccessOpInterface>(op); access && getIndexBits(access.getPointer()) == bits)
+      if (op->getNumOperands() == 0 || getIndexBits(op->getOperand(0)) != bits)
+        return;
+      const bool isInLoop = op->getParentOfType<LoopLikeOpInterface>() != nullptr;
+      if (auto access = dyn_cast<AccessOpInterface>(op)) {
         elementBytes = std::max(elementBytes, getElementBytes(getPointeeType(access.getPointer().getType())));
-      if (isa<ReduceOp, ScanOp>(op) && getIndexBits(op->getOperand(0)) == bits)
-        combines = true;
+        loops |= isInLoop;
+      }
+      if (isa<ReduceOp, ScanOp>(op))
+        combines |= isInLoop || !loops;
     });
   }
 
@@ -24,6 +29,8 @@ struct Workload {
   unsigned elementBytes = 1;
   /// Whether such tiles are reduced, so that threads have to talk.
   bool combines = false;
+  /// Whether they are accessed in a loop, which suggests a grid of few programs.
+  bool loops = false;
 };
 
 } // namespace
@@ -42,8 +49,12 @@ unsigned chooseChunkBits(func::FuncOp kernel, bool forCpu) {
   if (forCpu)
     return tune("T_CPUCHUNK", work.elementBytes == 1 ? 6 : 5);
   // A row that is reduced is used again afterwards, so it stays in registers as long as it fits.
-  constexpr unsigned loopedChunkBits = 12, residentBits = 15;
-  return work.bits <= (work.combines ? residentBits : loopedChunkBits + 1) ? work.bits : loopedChunkBits;
+  if (work.bits <= unsigned(tune("T_RES", 12)))
+    return work.bits;
+  const int threadBits = std::min<int>(work.bits + llvm::Log2_32(work.elementBytes) - tune("T_PER", 7), tune("T_MAXT", 9));
+  const int bits = threadBits + tune("T_VEC", 5) - llvm::Log2_32(work.elementBytes);
+  setInteger(kernel, attr::numWarps, 1 << (threadBits - 5));
+  return bits;
 }
 
 unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
@@ -56,10 +67,10 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
     threads = std::min<int>(bits - static_cast<int>(vectorBits), laneBits + llvm::Log2_64(warps));
   } else if (work.combines) {
     // Fewer threads have fewer partial results to exchange, and one warp needs no barrier.
-    threads = threads <= static_cast<int>(laneBits) ? threads : std::max<int>(laneBits, threads - 2);
+    threads = threads - 1;
   } else {
     constexpr int usualBlockBits = 8;
-    threads = std::min(threads, usualBlockBits);
+    threads = std::min(threads, usualBlockBits + (work.loops ? 1 : 0));
   }
   threads = tune("T_THREADS", threads + tune("T_DELTA", 0));
   return std::clamp<int>(std::max<int>(threads, bits - static_cast<int>(maxRegisterBits)), 0, maxThreadBits);

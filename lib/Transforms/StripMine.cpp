@@ -2,6 +2,7 @@
 // ops, which end as dead code.
 #include "ChunkLoop.h"
 #include "ProgramSize.h"
+#include "Reloading.h"
 #include "tile/Analysis/Carried.h"
 #include "tile/Analysis/Dependence.h"
 #include "tile/Analysis/Recomputable.h"
@@ -21,6 +22,8 @@ struct OpenLoop : ChunkLoop {
   using ChunkLoop::ChunkLoop;
 
   SmallVector<AccessOpInterface> accesses;
+  /// Whether it repeats a load for other elements than those of the trip.
+  bool reordersLoads = false;
   /// The results that are complete only when the loop has ended.
   DenseSet<Value> late;
   /// For a tile, and the tile's bit for each of the loop's, this trip's chunk.
@@ -31,10 +34,9 @@ bool runsBackwards(Operation *op) { return isa<ScanOp>(op) && cast<ScanOp>(op).g
 
 class StripMiner {
 public:
-  StripMiner(func::FuncOp kernel, unsigned chunkBits)
-      : kernel(kernel), chunkBits(chunkBits), chunkShape{int64_t{1} << chunkBits}, indices(kernel), dependences(kernel, indices), recomputable(kernel) {
-    findReloadable();
-  }
+  StripMiner(func::FuncOp kernel, unsigned chunkBits, unsigned maxCost)
+      : kernel(kernel), chunkBits(chunkBits), chunkShape{int64_t{1} << chunkBits}, indices(kernel), dependences(kernel, indices), recomputable(kernel),
+        reloadable(findReloadable(kernel, chunkBits, maxCost, indices, dependences, recomputable)) {}
 
   void run() {
     visit(kernel.front());
@@ -42,24 +44,6 @@ public:
   }
 
 private:
-  /// Memory that the kernel never writes is as good a place for a tile as scratch memory.
-  void findReloadable() {
-    SmallVector<AccessOpInterface> writes;
-    kernel.walk([&](AccessOpInterface access) {
-      if (access.writes())
-        writes.push_back(access);
-    });
-    kernel.walk([&](Operation *op) {
-      if (auto extension = dyn_cast<arith::ExtFOp>(op); extension && reloadable.contains(extension.getIn()))
-        reloadable.insert(extension);
-      auto load = dyn_cast<LoadOp>(op);
-      if (load && !load.signals() && indices.getContiguousBits(load).size() >= chunkBits &&
-          llvm::all_of(op->getOperands(), [&](Value operand) { return recomputable.contains(operand); }) &&
-          llvm::all_of(writes, [&](AccessOpInterface write) { return dependences.classify(load, write) == Dependence::None; }))
-        reloadable.insert(load);
-    });
-  }
-
   /// Whether the tile is made wherever a chunk of it is needed.
   bool isOnDemand(Value value) const { return recomputable.contains(value) || reloadable.contains(value) || value.getDefiningOp<ShapeOpInterface>(); }
 
@@ -96,8 +80,10 @@ private:
     auto access = dyn_cast<AccessOpInterface>(op);
     if (!access)
       return !isMemoryEffectFree(op);
+    // A load that is repeated later may then take its elements in another order.
+    const Dependence mostAllowed = loop->reordersLoads || (isa<LoadOp>(op) && reloadable.contains(op->getResult(0))) ? Dependence::None : Dependence::SameElement;
     return llvm::any_of(loop->accesses, [&](AccessOpInterface earlier) {
-      return access.signals() || earlier.signals() || dependences.classify(earlier, access) == Dependence::Unknown;
+      return access.signals() || earlier.signals() || dependences.classify(earlier, access) > mostAllowed;
     });
   }
 
@@ -176,6 +162,10 @@ private:
       const Value start = b.splatLike(type, b.add(b.sumSteps(loop->trip, ArrayRef(steps).drop_front(chunkBits)), index->start));
       return imageOf(map.take_front(chunkBits)) ? b.add(IotaOp::create(b, type, ArrayRef(steps).take_front(chunkBits)), start) : start;
     }
+    if (auto load = dyn_cast<LoadOp>(op)) {
+      loop->accesses.push_back(load);
+      loop->reordersLoads |= BitMap(map) != identityBits(loop->bits);
+    }
     return cloneForChunk(op, map)->getResult(0);
   }
 
@@ -208,7 +198,7 @@ private:
   const IndexAnalysis indices;
   const DependenceAnalysis dependences;
   const Recomputable recomputable;
-  DenseSet<Value> reloadable;
+  const DenseSet<Value> reloadable;
 
   std::unique_ptr<OpenLoop> loop;
   /// For each large tile that a loop makes, its chunk and that loop's trip count.
@@ -233,7 +223,8 @@ struct StripMinePass : impl::StripMinePassBase<StripMinePass> {
     if (getLargestIndexBits(kernel) <= chunkBits)
       return markAllAnalysesPreserved();
     stageLargeVariables(kernel, chunkBits);
-    StripMiner(kernel, chunkBits).run();
+    // Scratch memory is the cache on a CPU, and scarce on a GPU.
+    StripMiner(kernel, chunkBits, forCpu ? 3 : 12).run();
   }
 };
 

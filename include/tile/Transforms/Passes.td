@@ -48,6 +48,23 @@ def StripMinePass : Tile_KernelPass<"tile-strip-mine"> {
   ];
 }
 
+def VersionChunksPass : Tile_KernelPass<"tile-version-chunks"> {
+  let summary = "Give chunks that are wholly inside or outside their masks code of their own";
+  let description = [{
+    Works on the loops that `tile-strip-mine` has marked with `tile.chunks`. Each trip tests its masks
+    by their ends, and runs a copy of the body in which they are true, false or unchanged. After
+    `tile-simplify`, the first has no masks and the second does hardly any work.
+  }];
+}
+
+def UnrollLoadsPass : Tile_KernelPass<"tile-unroll-loads"> {
+  let summary = "Let several trips of a reading loop wait for memory together";
+  let description = [{
+    Unrolls short innermost loops that load and do not write, four times, with a second loop for the
+    rest. `tile-distribute` then issues the loads side by side. The order of arithmetic stays.
+  }];
+}
+
 def AssignLayoutsPass : Tile_KernelPass<"tile-assign-layouts"> {
   let summary = "Decide how many threads run a program, and which holds each element";
   let description = [{

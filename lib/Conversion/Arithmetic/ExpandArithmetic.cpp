@@ -87,7 +87,11 @@ Value makeFastForm(Expander &b, Operation *op, ValueRange x) {
       .Case([&](math::SqrtOp) { return b.approximate("sqrt.approx.f32", x); })
       .Case([&](math::RsqrtOp) { return b.approximate("rsqrt.approx.f32", x); })
       .Case([&](math::Exp2Op) { return b.approximate("ex2.approx.f32", x); })
-      .Case([&](math::ExpOp) { return b.approximate("ex2.approx.f32", b.make<arith::MulFOp>(x[0], b.floating(b.getF32Type(), std::numbers::log2e))); })
+      .Case([&](math::ExpOp) {
+        // Squaring reaches the denormals in one instruction, where `ex2` without `ftz` takes three.
+        const Value root = b.approximate("ex2.approx.ftz.f32", b.make<arith::MulFOp>(x[0], b.floating(b.getF32Type(), std::numbers::log2e / 2)));
+        return b.make<arith::MulFOp>(root, root);
+      })
       .Default(Value());
 }
 

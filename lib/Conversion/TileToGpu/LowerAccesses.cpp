@@ -7,6 +7,8 @@
 namespace tile::ir {
 namespace {
 
+constexpr unsigned widestAccess = 16;
+
 /// How one thread makes an access.
 struct Plan {
   struct Run {
@@ -16,6 +18,8 @@ struct Plan {
 
   Space space = Space::Global;
   SmallVector<Run, 4> runs;
+  /// The elements of one instruction: fewer than those of a run where alignment is not known.
+  size_t width = 1;
   /// Whether some run needs the slow branch; null if none ever does.
   Value hasEdge;
 };
@@ -36,9 +40,11 @@ FailureOr<Plan> makePlan(Program &program, Builder &b, AccessOpInterface access)
   const Layout layout = program.layoutOf(pointer);
 
   BitMap vector = program.indices.getContiguousBits(access);
-  vector.resize(program.indices.getVectorBits(access));
+  const unsigned bytes = getElementBytes(getPointeeType(pointer.getType()));
+  vector.truncate(access.signals() ? 0 : std::min<size_t>(vector.size(), llvm::Log2_32(widestAccess / bytes)));
   vector.erase(llvm::find_if(vector, [&](int8_t bit) { return !llvm::is_contained(layout.registers, bit); }), vector.end());
   const uint32_t run = imageOf(vector);
+  plan.width = size_t{1} << std::min<size_t>(vector.size(), program.indices.getVectorBits(access));
 
   for (uint32_t first : getSubsets(imageOf(layout.registers) & ~run)) {
     Plan::Run &next = plan.runs.emplace_back();
@@ -59,16 +65,24 @@ SmallVector<Value> getAll(Program &program, Value tile, ArrayRef<uint32_t> eleme
   return llvm::map_to_vector(elements, [&](uint32_t index) { return program.get(tile, index); });
 }
 
-Value loadRun(Program &program, Builder &b, LoadOp op, Space space, ArrayRef<uint32_t> elements, Value predicate) {
+/// Calls `access` with the elements and the address of each instruction of a whole run.
+void forEachPiece(Program &program, Builder &b, Value pointer, const Plan &plan, const Plan::Run &run, function_ref<void(ArrayRef<uint32_t>, Value)> access) {
+  const Value start = program.get(pointer, run.elements.front());
+  for (size_t i = 0; i < run.elements.size(); i += plan.width)
+    access(ArrayRef(run.elements).slice(i, plan.width), b.add(start, static_cast<int64_t>(i * getElementBytes(getPointeeType(pointer.getType())))));
+}
+
+Value loadPiece(Program &program, Builder &b, LoadOp op, Space space, ArrayRef<uint32_t> elements, Value address, Value predicate) {
   b.setLoc(op.getLoc());
   const Value other = pack(b, op.getOther() ? getAll(program, op.getOther(), elements) : SmallVector<Value>(elements.size(), b.zero(getElementTypeOrSelf(op.getType()))));
-  return b.make<ThreadLoadOp>(other.getType(), SpaceAttr::get(b.getContext(), space), program.get(op.getPointer(), elements.front()), predicate, other,
-                              op.getCacheAttr(), op.getEvictionAttr(), op.getIsVolatileAttr());
+  return b.make<ThreadLoadOp>(other.getType(), SpaceAttr::get(b.getContext(), space), address, predicate, other, op.getCacheAttr(), op.getEvictionAttr(),
+                              op.getIsVolatileAttr());
 }
 
 Value loadByElement(Program &program, Builder &b, LoadOp op, Space space, ArrayRef<uint32_t> elements) {
   return pack(b, llvm::map_to_vector(elements, [&](uint32_t index) {
-    return fromStored(b, loadRun(program, b, op, space, index, program.isAllTrue(b, op.getMask(), index, 0)), getElementTypeOrSelf(op.getType()));
+    const Value address = program.get(op.getPointer(), index);
+    return fromStored(b, loadPiece(program, b, op, space, index, address, program.isAllTrue(b, op.getMask(), index, 0)), getElementTypeOrSelf(op.getType()));
   }));
 }
 
@@ -77,40 +91,46 @@ Value loadByElement(Program &program, Builder &b, LoadOp op, Space space, ArrayR
 LogicalResult lowerLoads(Program &program, ArrayRef<LoadOp> loads) {
   // What the loads ask for is computed before the last of them.
   Builder b(loads.back());
-  SmallVector<Plan, 2> plans;
+  struct Piece {
+    LoadOp op;
+    Space space;
+    SmallVector<uint32_t, 16> elements;
+    bool mayBeCut;
+  };
+  SmallVector<Piece, 8> pieces;
   SmallVector<Value> packed;
   Value hasEdge = b.boolean(false);
   for (LoadOp op : loads) {
-    FailureOr<Plan> plan = makePlan(program, b, op);
+    const FailureOr<Plan> plan = makePlan(program, b, op);
     if (failed(plan))
       return failure();
     // Copies of a value that another program may be changing must not differ.
     const Value isReader = op.signals() ? program.isFirstCopy(b, program.layoutOf(op)) : b.boolean(true);
     for (const Plan::Run &run : plan->runs)
-      packed.push_back(loadRun(program, b, op, plan->space, run.elements, b.bitAnd(run.isWhole, isReader)));
+      forEachPiece(program, b, op.getPointer(), *plan, run, [&](ArrayRef<uint32_t> elements, Value address) {
+        pieces.push_back({op, plan->space, {elements.begin(), elements.end()}, plan->hasEdge != nullptr});
+        packed.push_back(loadPiece(program, b, op, plan->space, elements, address, b.bitAnd(run.isWhole, isReader)));
+      });
     if (plan->hasEdge)
       hasEdge = b.bitOr(hasEdge, plan->hasEdge);
-    plans.push_back(std::move(*plan));
   }
 
   // One branch for all the loads, behind the wide ones, so that an edge waits for memory only once.
   auto reload = [&] {
-    SmallVector<Value> mended;
-    for (auto [op, plan] : llvm::zip(loads, plans))
-      for (const Plan::Run &run : plan.runs)
-        mended.push_back(plan.hasEdge ? loadByElement(program, b, op, plan.space, run.elements) : packed[mended.size()]);
+    SmallVector<Value> mended = packed;
+    for (auto [piece, value] : llvm::zip(pieces, mended))
+      if (piece.mayBeCut)
+        value = loadByElement(program, b, piece.op, piece.space, piece.elements);
     return mended;
   };
   packed = b.branch(hasEdge, [&] { return program.inColdBranch(b, reload); }, [&] { return packed; });
 
-  const Value *next = packed.begin();
-  for (auto [constOp, plan] : llvm::zip(loads, plans)) {
-    LoadOp op = constOp;
-    Held held;
-    for (const Plan::Run &run : plan.runs)
-      for (auto [index, element] : llvm::zip(run.elements, unpack(b, *next++, getElementTypeOrSelf(op.getType()))))
-        held[index] = {element};
-    program.setHeld(op.getResult(), op.signals() ? shareWithCopies(program, b, held, program.layoutOf(op)) : held);
+  DenseMap<Operation *, Held> held;
+  for (auto [piece, value] : llvm::zip(pieces, packed))
+    for (auto [index, element] : llvm::zip(piece.elements, unpack(b, value, getElementTypeOrSelf(piece.op.getType()))))
+      held[piece.op][index] = {element};
+  for (LoadOp op : loads) {
+    program.setHeld(op.getResult(), op.signals() ? shareWithCopies(program, b, held[op], program.layoutOf(op)) : held[op]);
     program.replaced.insert(op);
   }
   return success();
@@ -122,18 +142,18 @@ LogicalResult lowerStore(Program &program, StoreOp op) {
   if (failed(plan))
     return failure();
   const Value isWriter = program.isFirstCopy(b, program.layoutOf(op.getPointer()));
-  auto store = [&](ArrayRef<uint32_t> elements, Value predicate) {
+  auto store = [&](ArrayRef<uint32_t> elements, Value address, Value predicate) {
     const Value value = pack(b, getAll(program, op.getValue(), elements));
-    ThreadStoreOp::create(b, plan->space, program.get(op.getPointer(), elements.front()), value, predicate, op.getCacheAttr(), op.getEvictionAttr());
+    ThreadStoreOp::create(b, plan->space, address, value, predicate, op.getCacheAttr(), op.getEvictionAttr());
   };
   for (const Plan::Run &run : plan->runs)
-    store(run.elements, b.bitAnd(run.isWhole, isWriter));
+    forEachPiece(program, b, op.getPointer(), *plan, run, [&](ArrayRef<uint32_t> elements, Value address) { store(elements, address, b.bitAnd(run.isWhole, isWriter)); });
   if (plan->hasEdge)
     b.when(b.bitAnd(plan->hasEdge, isWriter), [&] {
       program.inColdBranch(b, [&] {
         for (const Plan::Run &run : plan->runs)
           for (uint32_t index : run.elements)
-            store(index, b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), b.bitNot(run.isWhole)));
+            store(index, program.get(op.getPointer(), index), b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), b.bitNot(run.isWhole)));
         return SmallVector<Value>();
       });
     });

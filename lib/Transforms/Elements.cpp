@@ -1,7 +1,9 @@
-#include "Common/Elements.h"
+#include "tile/Transforms/Elements.h"
 
 #include "tile/Analysis/Carried.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace tile::ir {
@@ -114,7 +116,8 @@ SmallVector<Value> Elements::inColdBranch(Builder &b, Builder::Body body) {
 }
 
 void Elements::finish(Operation *kernel) {
-  for (auto [old, fresh] : scalarResults)
+  // A new value may itself be an old one that was set earlier.
+  for (auto [old, fresh] : llvm::reverse(scalarResults))
     old.replaceAllUsesWith(fresh);
   eraseDeadCode(kernel, replaced);
 }

@@ -4,9 +4,9 @@
 // the elements that someone asks for: a 16-byte access needs one address, not sixteen.
 #pragma once
 
-#include "Common/Dialects.h"
 #include "tile/Analysis/IndexAnalysis.h"
 #include "tile/Analysis/Recomputable.h"
+#include "tile/Dialect/Builder.h"
 
 namespace tile::ir {
 
