@@ -1,7 +1,7 @@
 tile_mlir_library(
   TileConversion
   PCH TileLoweringPch
-  SOURCES HostToLlvm.cpp Common/Host.cpp Common/Registers.cpp
+  SOURCES HostToLlvm.cpp Common/Elements.cpp Common/Host.cpp Common/MaskTests.cpp Common/Registers.cpp
           Arithmetic/ExpandArithmetic.cpp Arithmetic/FloatFormats.cpp Arithmetic/MathCalls.cpp
           Threads/ThreadsToNvvm.cpp Threads/ThreadsToSim.cpp
           TileToCpu/Vectorize.cpp TileToCpu/VectorizeAccesses.cpp TileToCpu/VectorizeCollectives.cpp
@@ -9,6 +9,6 @@ tile_mlir_library(
           TileToGpu/Distribute.cpp TileToGpu/GpuFunction.cpp TileToGpu/LowerAccesses.cpp
           TileToGpu/LowerExchange.cpp TileToGpu/LowerReduce.cpp TileToGpu/LowerScan.cpp
           TileToGpu/Program.cpp
-  LINK TileTransforms MLIRArithToLLVM MLIRControlFlowToLLVM MLIRFuncToLLVM MLIRGPUDialect MLIRNVVMDialect
+  LINK TileAnalysis MLIRArithToLLVM MLIRControlFlowToLLVM MLIRFuncToLLVM MLIRGPUDialect MLIRNVVMDialect
        MLIRSCFToControlFlow MLIRUBToLLVM MLIRVectorToLLVM)
 target_include_directories(TileConversion PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -119,12 +119,11 @@ private:
     };
     take(layout.registers, std::min(vector, bits - std::min(bits, threadBits)));
     take(layout.threads, std::min(threadBits, laneBits));
-    // Warps go on the slowest bits of a matrix, so that a row is reduced within one warp.
+    // Warps go on the slowest bits: a matrix's row is then reduced within one warp, and the edge of a
+    // mask cuts only one.
     const size_t warpBits = threadBits - std::min(threadBits, laneBits);
-    if (llvm::count_if(getShape(type), [](int64_t size) { return size > 1; }) > 1)
-      take(layout.registers, rest.size() - std::min(rest.size(), warpBits));
+    take(layout.registers, rest.size() - std::min(rest.size(), warpBits));
     take(layout.threads, warpBits);
-    take(layout.registers, rest.size());
     layout.threads.resize(threadBits, noBit);
     return layout;
   }

@@ -51,7 +51,7 @@ unsigned chooseChunkBits(func::FuncOp kernel, bool forCpu) {
   // A row that is reduced is used again afterwards, so it stays in registers as long as it fits.
   if (work.bits <= unsigned(tune("T_RES", 12)))
     return work.bits;
-  const int threadBits = std::min<int>(work.bits + llvm::Log2_32(work.elementBytes) - tune("T_PER", 7), tune("T_MAXT", 9));
+  const int threadBits = std::min<int>(work.bits + llvm::Log2_32(work.elementBytes) - tune("T_PER", 6), tune("T_MAXT", 10));
   const int bits = threadBits + tune("T_VEC", 5) - llvm::Log2_32(work.elementBytes);
   setInteger(kernel, attr::numWarps, 1 << (threadBits - 5));
   return bits;

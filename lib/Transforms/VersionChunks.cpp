@@ -1,4 +1,6 @@
-#include "tile/Transforms/Elements.h"
+#include "tile/Analysis/Carried.h"
+#include "tile/Analysis/Recomputable.h"
+#include "tile/Dialect/Builder.h"
 #include "tile/Transforms/Passes.h"
 
 namespace tile::ir {
@@ -8,67 +10,49 @@ namespace tile::ir {
 
 namespace {
 
-/// Tests whole chunks by their ends, and gives up on a mask that is no range.
-class ChunkTests final : public Elements {
-public:
-  using Elements::Elements;
-
-private:
-  Value combineRun(Builder &b, Value, uint32_t, uint32_t, bool all) override { return b.boolean(!all); }
-};
-
-/// Moves the scalars that depend on no tile to the front, and returns the first op behind them.
-Operation *hoistScalars(Block &body) {
-  Operation *first = nullptr;
-  DenseSet<Operation *> staying;
+/// Moves the index arithmetic to the front, and returns the ops behind it.
+SetVector<Operation *> hoistIndices(Block &body, const Recomputable &recomputable) {
+  SetVector<Operation *> work;
   for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
-    const bool isFree = op.getNumRegions() == 0 && isMemoryEffectFree(&op) && llvm::none_of(op.getResults(), isTile) &&
-                        llvm::none_of(op.getOperands(), [&](Value operand) { return staying.contains(operand.getDefiningOp()); });
-    if (!isFree)
-      staying.insert(&op);
-    else if (first)
-      op.moveBefore(first);
-    first = first || isFree ? first : &op;
+    const bool isIndex = recomputable.contains(&op) || (op.getNumRegions() == 0 && isMemoryEffectFree(&op) && llvm::none_of(op.getResults(), isTile));
+    if (!isIndex || llvm::any_of(op.getOperands(), [&](Value operand) { return work.contains(operand.getDefiningOp()); }))
+      work.insert(&op);
+    else if (!work.empty())
+      op.moveBefore(work.front());
   }
-  return first ? first : body.getTerminator();
+  return work;
 }
 
-void version(scf::ForOp loop, ChunkTests &tests) {
+void version(scf::ForOp loop, const Recomputable &recomputable, DenseSet<Operation *> &replaced) {
   Block &body = *loop.getBody();
+  const SetVector<Operation *> work = hoistIndices(body, recomputable);
   SetVector<Value> masks;
   for (AccessOpInterface access : body.getOps<AccessOpInterface>())
-    if (access.getMask() && tests.recomputable.contains(access.getMask()))
-      masks.insert(access.getMask());
+    if (const Value mask = access.getMask(); mask && recomputable.contains(mask) && !work.contains(mask.getDefiningOp()))
+      masks.insert(mask);
   if (masks.empty())
     return;
 
-  Operation *first = hoistScalars(body);
-  const auto work = llvm::to_vector(llvm::make_pointer_range(llvm::make_range(first->getIterator(), body.getTerminator()->getIterator())));
-  Builder b(first);
-  Value isFull = b.boolean(true), isUsed = b.boolean(false);
-  tests.inColdBranch(b, [&] {
-    for (Value mask : masks) {
-      const uint32_t all = (1U << getIndexBits(mask)) - 1;
-      isFull = b.bitAnd(isFull, tests.isAllTrue(b, mask, 0, all));
-      isUsed = b.bitOr(isUsed, tests.mayBeTrue(b, mask, 0, all));
-    }
-    return SmallVector<Value>();
-  });
-
+  Builder b(work.front());
+  auto test = [&](bool all) {
+    Value result = b.boolean(all);
+    for (Value mask : masks)
+      result = all ? b.bitAnd(MaskTestOp::create(b, true, mask), result) : b.bitOr(MaskTestOp::create(b, false, mask), result);
+    return result;
+  };
   auto copyWith = [&](std::optional<bool> known) {
     return [&, known] {
       IRMapping values;
       for (Value mask : known ? masks.getArrayRef() : ArrayRef<Value>())
         values.map(mask, b.integer(mask.getType(), *known));
       for (Operation *op : work)
-        if (op->getNumResults() != 1 || !values.contains(op->getResult(0)))
-          b.clone(*op, values);
+        b.clone(*op, values);
       return llvm::map_to_vector(loop.getYieldedValues(), [&](Value value) { return values.lookupOrDefault(value); });
     };
   };
-  body.getTerminator()->setOperands(b.branch(isFull, copyWith(true), [&] { return b.branch(isUsed, copyWith(std::nullopt), copyWith(false)); }));
+  body.getTerminator()->setOperands(b.branch(test(true), copyWith(true), [&] { return b.branch(test(false), copyWith(std::nullopt), copyWith(false)); }));
   for (Operation *op : work)
-    op->walk([&](Operation *inner) { tests.replaced.insert(inner); });
+    op->walk([&](Operation *inner) { replaced.insert(inner); });
 }
 
 struct VersionChunksPass : impl::VersionChunksPassBase<VersionChunksPass> {
@@ -83,10 +67,11 @@ struct VersionChunksPass : impl::VersionChunksPassBase<VersionChunksPass> {
       return markAllAnalysesPreserved();
     if (failed(verifyKernel(kernel, Layouts::Absent)))
       return signalPassFailure();
-    ChunkTests tests(kernel);
+    const Recomputable recomputable(kernel);
+    DenseSet<Operation *> replaced;
     for (scf::ForOp loop : loops)
-      version(loop, tests);
-    tests.finish(kernel);
+      version(loop, recomputable, replaced);
+    eraseDeadCode(kernel, replaced);
   }
 };
 

@@ -50,6 +50,22 @@ def Tile_ScanOp : Tile_Op<"scan", [RecursiveMemoryEffects, SingleBlock, SameOper
   let hasRegionVerifier = 1;
 }
 
+def Tile_MaskTestOp : Tile_Op<"mask_test"> {
+  let summary = "Chooses between versions of code that do the same to each element";
+  let description = [{
+    With `all`, true says that the mask is true everywhere; without, false says that it is false
+    everywhere. The other answer is always allowed. Where the versions need no communication, each
+    warp gets the answer for its own elements, so two tests are never merged.
+
+    ```mlir
+    %whole = tile.mask_test all %mask : tensor<128xi1>
+    ```
+  }];
+  let arguments = (ins UnitAttr:$all, Tile_Bools:$mask);
+  let results = (outs Res<I1, "", [MemAlloc]>:$result);
+  let assemblyFormat = "(`all` $all^)? $mask attr-dict `:` type($mask)";
+}
+
 def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, ParentOneOf<["ReduceOp", "ScanOp"]>]> {
   let summary = "The results of a combiner";
   let arguments = (ins Variadic<Tile_Element>:$values);

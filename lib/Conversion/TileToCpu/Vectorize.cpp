@@ -150,6 +150,7 @@ LogicalResult vectorize(func::FuncOp kernel) {
   if (sizes.wasInterrupted())
     return failure();
 
+  lowerMaskTests(kernel);
   Companions companions;
   kernel.walk([&](Operation *op) {
     addCompanions(op, [](Carried variable) { return SmallVector<Type>(isTile(variable.targets().front()) ? 1 : 0, getVectorType(variable.type())); }, companions);

@@ -1,7 +1,7 @@
 // The vectors that stand for a kernel's tiles on the CPU, and the lowering of each op family.
 #pragma once
 
-#include "tile/Transforms/Elements.h"
+#include "Common/Elements.h"
 #include "Common/Registers.h"
 
 namespace tile::ir {

@@ -155,6 +155,7 @@ LogicalResult distribute(func::FuncOp kernel, gpu::GPUModuleOp module) {
   if (failed(verifyKernel(kernel, Layouts::Present)))
     return failure();
   const bool waits = describeKernel(kernel).waits;
+  lowerMaskTests(kernel);
   Companions registers;
   kernel.walk([&](Operation *op) {
     addCompanions(op, [](Carried variable) {

@@ -29,10 +29,7 @@ void Program::setHeld(ValueRange tiles, const Held &held) {
 
 Value Program::make(Builder &b, Value tile, uint32_t index) {
   const std::optional<LinearIndex> linear = getLinearIndex(tile.getDefiningOp());
-  if (!linear || index)
-    return Elements::make(b, tile, index);
-  const auto steps = llvm::map_to_vector(layoutOf(tile).threads, [&](int8_t bit) { return bit == noBit ? 0 : linear->steps[bit]; });
-  return b.add(b.sumSteps(thread, steps), linear->start);
+  return linear && !index ? getFirstElement(b, *linear, thread, layoutOf(tile).threads) : Elements::make(b, tile, index);
 }
 
 Value Program::shuffle(Builder &b, ShuffleMode mode, Value value, Value lane) const {

@@ -1,7 +1,7 @@
 // The state of one kernel while it is distributed over threads, and the lowering of each op family.
 #pragma once
 
-#include "tile/Transforms/Elements.h"
+#include "Common/Elements.h"
 #include "Common/Registers.h"
 
 namespace tile::ir {

@@ -4,9 +4,9 @@
 // the elements that someone asks for: a 16-byte access needs one address, not sixteen.
 #pragma once
 
+#include "Common/Dialects.h"
 #include "tile/Analysis/IndexAnalysis.h"
 #include "tile/Analysis/Recomputable.h"
-#include "tile/Dialect/Builder.h"
 
 namespace tile::ir {
 
@@ -16,6 +16,11 @@ Type getLoweredElement(Type type);
 SmallVector<Value> lowerElementwise(Builder &b, Operation *op, ValueRange operands, Type like);
 /// Lowers the elementwise tile ops that work on scalars, and makes every pointer an `i64`.
 void lowerScalarOps(Operation *function);
+
+/// Turns each `tile.mask_test` into scalar arithmetic.
+void lowerMaskTests(func::FuncOp kernel);
+/// The first element of an index tile in the part numbered `part`, whose bits are the index bits `map`.
+Value getFirstElement(Builder &b, const LinearIndex &index, Value part, ArrayRef<int8_t> map);
 
 class Elements {
 public:

@@ -1,9 +1,7 @@
-#include "tile/Transforms/Elements.h"
+#include "Common/Elements.h"
 
 #include "tile/Analysis/Carried.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace tile::ir {
@@ -47,6 +45,10 @@ void lowerScalarOps(Operation *function) {
       retype(region.getArguments());
     return WalkResult::advance();
   });
+}
+
+Value getFirstElement(Builder &b, const LinearIndex &index, Value part, ArrayRef<int8_t> map) {
+  return b.add(b.sumSteps(part, llvm::map_to_vector(map, [&](int8_t bit) { return bit == noBit ? 0 : index.steps[bit]; })), index.start);
 }
 
 SmallVector<uint32_t> getSubsets(uint32_t bits) {
