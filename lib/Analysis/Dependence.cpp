@@ -21,7 +21,8 @@ bool isInjective(const IndexFacts &facts) {
   return llvm::all_of(steps, [&](int64_t step) { return step > std::exchange(reach, reach + step); });
 }
 
-/// Splits an address into the values that it is the sum of.
+} // namespace
+
 SmallVector<Value> getTerms(Value pointer) {
   constexpr size_t maxTerms = 32;
   SmallVector<Value> terms, pending = {pointer};
@@ -35,8 +36,6 @@ SmallVector<Value> getTerms(Value pointer) {
   }
   return terms;
 }
-
-} // namespace
 
 SmallVector<Value, 2> findBuffers(Value pointer) {
   SmallVector<Value, 2> buffers;
@@ -65,11 +64,13 @@ DependenceAnalysis::DependenceAnalysis(func::FuncOp kernel, const IndexAnalysis 
 Dependence DependenceAnalysis::classify(AccessOpInterface first, AccessOpInterface second, Operation *loop) const {
   if ((!first.writes() && !second.writes()) || !mayOverlap(first.getPointer(), second.getPointer()))
     return Dependence::None;
+  // A rotation keeps a row's addresses distinct, though no step says so.
+  if (first.getPointer() == second.getPointer() && first->hasAttr(attr::rotated) && !loop)
+    return Dependence::SameElement;
   return isSameElement(first.getPointer(), second.getPointer(), loop) ? Dependence::SameElement : Dependence::Unknown;
 }
 
 bool DependenceAnalysis::mayOverlap(Value first, Value second) const {
-  auto isScratch = [](Value buffer) { return buffer && buffer.getDefiningOp(); };
   const SmallVector<Value, 2> others = findBuffers(second);
   return llvm::any_of(findBuffers(first), [&](Value a) {
     return llvm::any_of(others, [&](Value b) { return a == b || (!isScratch(a) && !isScratch(b) && !(a && b && argumentsAreDisjoint)); });

@@ -57,6 +57,15 @@ uint64_t estimateWork(Block &block) {
 
 } // namespace
 
+unsigned getLargestIndexBits(func::FuncOp kernel) {
+  unsigned bits = 0;
+  kernel.walk([&](Operation *op) {
+    for (Value result : op->getResults())
+      bits = std::max(bits, getIndexBits(result));
+  });
+  return bits;
+}
+
 std::vector<ArgumentUse> findArgumentUses(func::FuncOp kernel) {
   std::vector<ArgumentUse> uses(kernel.getNumArguments());
   auto useOf = [&](Value value) {
@@ -99,6 +108,12 @@ std::vector<ArgumentUse> findArgumentUses(func::FuncOp kernel) {
       pending.emplace_back(input, needed);
     }
   }
+
+  const unsigned bits = getLargestIndexBits(kernel);
+  if (bits > alwaysWholeBits && kernel.walk([](Operation *op) { return WalkResult(failure(isa<ReduceOp, ScanOp>(op))); }).wasInterrupted())
+    for (auto [use, type] : llvm::zip(uses, kernel.getArgumentTypes()))
+      if (use.usefulMultiple > 1 && isa<IntegerType>(type))
+        use.tileLength = 1U << bits;
   return uses;
 }
 

@@ -44,6 +44,7 @@ static void addChunking(OpPassManager &kernel, bool forCpu) {
 
 void buildGpuPipeline(OpPassManager &module) {
   OpPassManager &kernel = module.nest<func::FuncOp>();
+  kernel.addPass(createRotateRowsPass());
   addChunking(kernel, /*forCpu=*/false);
   kernel.addPass(createUnrollLoadsPass());
   kernel.addPass(createAssignLayoutsPass());

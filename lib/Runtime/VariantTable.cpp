@@ -7,18 +7,18 @@ namespace {
 
 using Kind = Argument::Kind;
 
-// A variant's key has one byte for each run-time argument, its `multipleOf` or `isOneKey`, and then
+// A variant's key has one byte for each run-time argument, the log2 of its `multipleOf` or `isOneKey`, and then
 // one byte of flags.
-constexpr uint8_t isOneKey = 0, disjointFlag = 1, smallBuffersFlag = 2;
+constexpr uint8_t isOneKey = 0xff, disjointFlag = 1, smallBuffersFlag = 2;
 
-/// Three classes keep the variants few: enough for a 16-byte access, for an 8-byte one, or neither.
+/// Few classes keep the variants few: enough for a 16-byte access, for an 8-byte one, or neither.
 uint8_t classify(const Argument &argument, const ArgumentUse &use) {
   if (use.isStride && argument.bits == 1)
     return isOneKey;
-  for (unsigned multiple : {use.usefulMultiple, use.usefulMultiple / 2})
+  for (unsigned multiple : {use.tileLength, use.usefulMultiple, use.usefulMultiple / 2})
     if (multiple > 1 && (argument.bits & (multiple - 1)) == 0)
-      return static_cast<uint8_t>(multiple);
-  return 1;
+      return std::countr_zero(multiple);
+  return 0;
 }
 
 bool overlap(const Argument &a, const Argument &b) {
@@ -45,7 +45,7 @@ uint8_t classifyBuffers(std::span<const Argument *const> arguments, std::span<co
 Assumptions decode(std::span<const uint8_t> key) {
   Assumptions assumptions;
   for (uint8_t byte : key.first(key.size() - 1))
-    assumptions.arguments.push_back({std::max<unsigned>(byte, 1), byte == isOneKey});
+    assumptions.arguments.push_back({byte == isOneKey ? 1 : 1U << byte, byte == isOneKey});
   assumptions.disjoint = (key.back() & disjointFlag) != 0;
   assumptions.smallBuffers = (key.back() & smallBuffersFlag) != 0;
   return assumptions;

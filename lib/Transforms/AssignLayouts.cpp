@@ -2,6 +2,7 @@
 // from the anchors ends.
 #include "ProgramSize.h"
 #include "tile/Analysis/Carried.h"
+#include "tile/Analysis/IndexAnalysis.h"
 #include "tile/Analysis/Recomputable.h"
 #include "tile/Dialect/Builder.h"
 #include "tile/Transforms/Passes.h"
@@ -59,7 +60,7 @@ public:
         // A load whose addresses wrap around reads a small table, which the cache serves in any layout.
         if (!access.writes() && wrapsAround(access.getPointer()))
           continue;
-        const unsigned allowed = indices.getVectorBits(access);
+        const unsigned allowed = kernel->hasAttr(attr::rotated) ? llvm::Log2_64(getInteger(kernel, attr::rotated)) : indices.getVectorBits(access);
         unsigned &shared = vectorBits.try_emplace(getIndexBits(getDomain(op)), allowed).first->second;
         shared = std::min(shared, allowed);
       }

@@ -75,6 +75,9 @@ private:
   bool races(AccessOpInterface first, AccessOpInterface second, Operation *loop) const {
     if (std::optional<bool> ordered = needsOrder(dyn_cast<AtomicOp>(*first), dyn_cast<AtomicOp>(*second)))
       return *ordered;
+    // Strip-mining has made the trips independent, but for the partial results that it keeps itself.
+    if (loop && loop->hasAttr(attr::chunks) && loop->isAncestor(second) && llvm::none_of(findBuffers(second.getPointer()), isScratch))
+      return false;
     const Dependence dependence = dependences.classify(first, second, loop);
     if (dependence != Dependence::SameElement)
       return dependence == Dependence::Unknown;

@@ -1,79 +1,115 @@
 #include "ProgramSize.h"
 
+#include "tile/Analysis/Dependence.h"
+#include "tile/Analysis/Recomputable.h"
 #include "tile/Dialect/KernelAttributes.h"
 
-#include <cstdlib>
+#include "mlir/Dialect/Math/IR/Math.h"
 
 namespace tile::ir {
 namespace {
 
 int tune(const char *name, int fallback) { const char *v = getenv(name); return v ? atoi(v) : fallback; } // TUNING
 
+/// What a kernel does with its largest tiles.
 struct Workload {
-  explicit Workload(func::FuncOp kernel) : bits(getLargestIndexBits(kernel)) {
+  explicit Workload(func::FuncOp kernel) : bits(static_cast<int>(getLargestIndexBits(kernel))) {
     kernel.walk([&](Operation *op) {
-      if (op->getNumOperands() == 0 || getIndexBits(op->getOperand(0)) != bits)
+      if (op->getNumOperands() == 0 || static_cast<int>(getIndexBits(op->getOperand(0))) != bits)
         return;
       const bool isInLoop = op->getParentOfType<LoopLikeOpInterface>() != nullptr;
       if (auto access = dyn_cast<AccessOpInterface>(op)) {
-        elementBytes = std::max(elementBytes, getElementBytes(getPointeeType(access.getPointer().getType())));
+        accesses.push_back(access);
+        elementBits = std::max(elementBits, llvm::countr_zero(getElementBytes(getPointeeType(access.getPointer().getType()))));
         loops |= isInLoop;
       }
       if (isa<ReduceOp, ScanOp>(op))
         combines |= isInLoop || !loops;
+      operations += isa<MathOp>(op) || isa<math::MathDialect>(op->getDialect()) ? 4 : 1;
     });
   }
 
-  unsigned bits;
-  /// Of the widest element that is loaded or stored in tiles of the largest size.
-  unsigned elementBytes = 1;
-  /// Whether such tiles are reduced, so that threads have to talk.
+  int bits;
+  SmallVector<AccessOpInterface> accesses;
+  /// The log2 of the bytes of the widest element that is loaded or stored.
+  int elementBits = 0;
+  unsigned operations = 0;
+  /// Whether they are reduced or scanned, so that threads have to talk.
   bool combines = false;
   /// Whether they are accessed in a loop, which suggests a grid of few programs.
   bool loops = false;
 };
 
-} // namespace
-
-unsigned getLargestIndexBits(func::FuncOp kernel) {
-  unsigned bits = 0;
-  kernel.walk([&](Operation *op) {
-    for (Value result : op->getResults())
-      bits = std::max(bits, getIndexBits(result));
+/// Rows that start a whole number of tiles apart are likely to fill their tile.
+bool hasFullRows(func::FuncOp kernel, const Workload &work) {
+  const IndexAnalysis indices(kernel);
+  return llvm::all_of(work.accesses, [&](AccessOpInterface access) {
+    return !access.getMask() || getShape(access.getPointer().getType()).size() > 1 || llvm::all_of(getTerms(access.getPointer()), [&](Value term) {
+      return static_cast<int>(indices.get(term).zeros) >= (isa<PointerType>(term.getType()) ? 4 : work.bits);
+    });
   });
-  return bits;
 }
 
-unsigned chooseChunkBits(func::FuncOp kernel, bool forCpu) {
+/// The most of the largest tiles that are kept across a reduction.
+unsigned countKeptTiles(func::FuncOp kernel, int bits) {
+  const Recomputable recomputable(kernel);
+  size_t most = 0;
+  kernel.walk([&](ReduceOp reduce) {
+    DenseSet<Value> kept;
+    for (Operation *later = reduce->getNextNode(); later; later = later->getNextNode())
+      for (Value operand : later->getOperands())
+        if (Operation *op = operand.getDefiningOp(); static_cast<int>(getIndexBits(operand)) == bits && !recomputable.contains(operand) &&
+                                                     (!op || op->getBlock() != reduce->getBlock() || op->isBeforeInBlock(reduce)))
+          kept.insert(operand);
+    most = std::max<size_t>(most, kept.size());
+  });
+  return most;
+}
+
+} // namespace
+
+unsigned chooseCpuChunk(func::FuncOp kernel) { return tune("T_CPUCHUNK", Workload(kernel).elementBits == 0 ? 6 : 5); }
+
+GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   const Workload work(kernel);
-  if (forCpu)
-    return tune("T_CPUCHUNK", work.elementBytes == 1 ? 6 : 5);
-  // A row that is reduced is used again afterwards, so it stays in registers as long as it fits.
-  if (work.bits <= unsigned(tune("T_RES", 12)))
-    return work.bits;
-  const int threadBits = std::min<int>(work.bits + llvm::Log2_32(work.elementBytes) - tune("T_PER", 6), tune("T_MAXT", 10));
-  const int bits = threadBits + tune("T_VEC", 5) - llvm::Log2_32(work.elementBytes);
-  setInteger(kernel, attr::numWarps, 1 << (threadBits - 5));
-  return bits;
+  const auto whole = static_cast<unsigned>(work.bits);
+  if (whole <= alwaysWholeBits)
+    return {whole};
+  // Registers are fastest for a row that fills its tile, up to half of a multiprocessor's. A row that
+  // does not fill it would waste them, and is read again from the cache in chunks instead.
+  constexpr uint64_t residentElements = 1 << 15;
+  if (work.combines && uint64_t{std::max(countKeptTiles(kernel, work.bits), 1U)} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements &&
+      (tune("T_FULL", 0) || hasFullRows(kernel, work)))
+    return {whole};
+  // With 128 bytes of the row for each thread, the rows on a multiprocessor fit its L1 cache.
+  constexpr int rowBytesBits = 7, chunkRegisterBits = 4;
+  const int threads = std::clamp(work.bits + work.elementBits - tune("T_PER", rowBytesBits), int{laneBits} + 1, work.combines && work.elementBits > 1 ? 10 : tune("T_MAXT", 9));
+  return {static_cast<unsigned>(threads + std::min(chunkRegisterBits, 6 - work.elementBits)), 1U << (threads - laneBits)};
 }
 
 unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
   const Workload work(kernel);
-  const int bits = static_cast<int>(work.bits);
+  constexpr int warp = laneBits, usualBlock = 8;
   // 16 bytes a thread keep enough loads in flight.
-  const int fullVector = static_cast<int>(llvm::Log2_32(16 / work.elementBytes));
-  int threads = bits - fullVector;
+  const int fullVector = 4 - work.elementBits;
+  const bool isAligned = static_cast<int>(vectorBits) >= fullVector - 1;
+  int threads = work.bits - fullVector;
   if (const int64_t warps = getInteger(kernel, attr::numWarps)) {
-    threads = std::min<int>(bits - static_cast<int>(vectorBits), laneBits + llvm::Log2_64(warps));
+    threads = std::min(work.bits - static_cast<int>(vectorBits), warp + llvm::countr_zero(static_cast<uint64_t>(warps)));
   } else if (work.combines) {
-    // Fewer threads have fewer partial results to exchange, and one warp needs no barrier.
-    threads = threads - 1;
+    // Fewer threads have fewer partial results to exchange. Long rows need fewer still, so that
+    // several fit on a multiprocessor and overlap each other's waits.
+    const bool onlyReads = llvm::none_of(work.accesses, [](AccessOpInterface access) { return access.writes(); });
+    threads -= threads > usualBlock || (onlyReads && isAligned) ? 2 : 1;
+    threads = std::max(threads, work.bits - 5);
   } else {
-    constexpr int usualBlockBits = 8;
-    threads = std::min(threads, usualBlockBits + (work.loops ? 1 : 0));
+    // Much arithmetic hides the wait anyway, and then the cost of starting a thread counts.
+    constexpr unsigned manyOperations = 24;
+    threads -= (work.operations > manyOperations && fullVector < 3) || (!isAligned && fullVector > 3 && tune("T_I8", 0)) ? 1 : 0;
+    threads = std::min(threads, usualBlock + (work.loops ? 1 : 0));
   }
-  threads = tune("T_THREADS", threads + tune("T_DELTA", 0));
-  return std::clamp<int>(std::max<int>(threads, bits - static_cast<int>(maxRegisterBits)), 0, maxThreadBits);
+  threads += tune("T_DELTA", 0);
+  return std::clamp(std::max(threads, work.bits - static_cast<int>(maxRegisterBits)), 0, int{maxThreadBits});
 }
 
 } // namespace tile::ir

@@ -219,7 +219,11 @@ struct StripMinePass : impl::StripMinePassBase<StripMinePass> {
       kernel.emitError("a chunk must be a power of two, at least 2");
       return signalPassFailure();
     }
-    const unsigned chunkBits = chunk ? llvm::Log2_32(chunk) : chooseChunkBits(kernel, forCpu);
+    const GpuChunk forGpu = chunk || forCpu ? GpuChunk{} : chooseGpuChunk(kernel);
+    const unsigned chunkBits = chunk ? llvm::Log2_32(chunk) : forCpu ? chooseCpuChunk(kernel) : forGpu.bits;
+    // The author's hint was for whole tiles.
+    if (forGpu.warps)
+      setInteger(kernel, attr::numWarps, forGpu.warps);
     if (getLargestIndexBits(kernel) <= chunkBits)
       return markAllAnalysesPreserved();
     stageLargeVariables(kernel, chunkBits);

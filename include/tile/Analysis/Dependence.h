@@ -8,6 +8,10 @@ namespace tile::ir {
 /// The arguments and `tile.scratch` results that a pointer may be derived from. A pointer made from
 /// an integer adds a null value.
 SmallVector<Value, 2> findBuffers(Value pointer);
+inline bool isScratch(Value buffer) { return buffer && buffer.getDefiningOp(); }
+
+/// Splits an address into the values that it is the sum of.
+SmallVector<Value> getTerms(Value pointer);
 
 enum class Dependence : uint8_t {
   /// They share no address, or both only read.

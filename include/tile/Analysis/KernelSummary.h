@@ -8,6 +8,12 @@
 
 namespace tile::ir {
 
+/// On a GPU, tiles with at most this many index bits are never cut into chunks.
+inline constexpr unsigned alwaysWholeBits = 12;
+
+/// The index bits of the kernel's largest tile.
+unsigned getLargestIndexBits(func::FuncOp kernel);
+
 /// Finds the arguments whose alignment or value can widen an access, before any is specialised.
 std::vector<ArgumentUse> findArgumentUses(func::FuncOp kernel);
 

@@ -34,6 +34,16 @@ def ContractPass : Tile_KernelPass<"tile-contract"> {
   }];
 }
 
+def RotateRowsPass : Tile_KernelPass<"tile-rotate-rows"> {
+  let summary = "Start a long, misaligned row at its first aligned element";
+  let description = [{
+    Where the largest tiles are 1-D, will be cut into chunks, and are only computed on and reduced,
+    the order of their elements is free. `tile.arange` is then rotated at run time so that the few
+    elements before the first aligned address come last. `tile-version-chunks` turns that into wide
+    accesses. It changes the order in which a reduction combines, by the row's address.
+  }];
+}
+
 def StripMinePass : Tile_KernelPass<"tile-strip-mine"> {
   let summary = "Turn large tiles into fused loops over chunks";
   let description = [{
@@ -53,7 +63,8 @@ def VersionChunksPass : Tile_KernelPass<"tile-version-chunks"> {
   let description = [{
     Works on the loops that `tile-strip-mine` has marked with `tile.chunks`. Each trip tests its masks
     by their ends, and runs a copy of the body in which they are true, false or unchanged. After
-    `tile-simplify`, the first has no masks and the second does hardly any work.
+    `tile-simplify`, the first has no masks and the second does hardly any work. In a rotated row,
+    the first also needs aligned addresses, and promises them.
   }];
 }
 

@@ -172,6 +172,10 @@ Value Elements::test(Builder &b, Value mask, uint32_t first, uint32_t run, bool 
   run &= ~(facts.uniformBits() & ~facts.guardedBits());
   if (!run)
     return get(mask, first);
+  if (!(run & ~facts.uniformBits())) {
+    const Value isUniform = isLinear(b, mask, first, run);
+    return all ? b.bitAnd(isUniform, get(mask, first)) : b.bitOr(b.bitNot(isUniform), get(mask, first));
+  }
   Operation *op = mask.getDefiningOp();
   if (auto shapeOp = dyn_cast_if_present<ShapeOpInterface>(op))
     return test(b, op->getOperand(0), mapIndex(first, shapeOp.getSourceBits()), mapIndex(run, shapeOp.getSourceBits()), all);
@@ -198,6 +202,25 @@ Value Elements::testComparison(Builder &b, arith::CmpIOp op, uint32_t first, uin
   const bool endsFalse = llvm::is_contained({slt, sle, ult, ule}, op.getPredicate()) == boundIsRight;
   const Value end = get(op.getResult(), endsFalse == all ? first | run : first);
   return all ? b.bitAnd(isRegular, end) : b.bitOr(b.bitNot(isRegular), end);
+}
+
+std::pair<arith::CmpIOp, uint32_t> Elements::findRange(Value mask, uint32_t first, ArrayRef<int8_t> order) const {
+  const uint32_t run = imageOf(order);
+  auto varies = [&](Value tile) {
+    const IndexFacts facts = indices.get(tile);
+    return (run & ~(facts.uniformBits() & ~facts.guardedBits())) != 0;
+  };
+  Operation *op = mask.getDefiningOp();
+  if (auto shapeOp = dyn_cast_if_present<ShapeOpInterface>(op))
+    return findRange(op->getOperand(0), mapIndex(first, shapeOp.getSourceBits()), composeBits(order, shapeOp.getSourceBits()));
+  if (isa_and_present<arith::AndIOp>(op) && recomputable.contains(mask) && varies(op->getOperand(0)) != varies(op->getOperand(1)))
+    return findRange(op->getOperand(varies(op->getOperand(0)) ? 0 : 1), first, order);
+  auto range = dyn_cast_if_present<arith::CmpIOp>(op);
+  if (!range || !llvm::is_contained({arith::CmpIPredicate::slt, arith::CmpIPredicate::ult}, range.getPredicate()) || varies(range.getRhs()))
+    return {};
+  const IndexFacts facts = indices.get(range.getLhs());
+  const bool rises = ArrayRef<int8_t>(facts.risingBits(1)).take_front(order.size()) == order && !(run & ~facts.bitsWithin(getElementBits(range.getLhs().getType()) - 1));
+  return {rises ? range : nullptr, first};
 }
 
 Value Elements::combineRun(Builder &b, Value mask, uint32_t first, uint32_t run, bool all) {

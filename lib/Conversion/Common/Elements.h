@@ -41,6 +41,10 @@ public:
   /// If false, so is all of the mask's run.
   Value mayBeTrue(Builder &b, Value mask, uint32_t first, uint32_t run) { return test(b, mask, first, run, false); }
 
+  /// If all that varies in a mask's run is one `x < bound` with `x` rising by one along the bits of
+  /// `order`: that comparison, and the run's first index in it. Otherwise null.
+  std::pair<arith::CmpIOp, uint32_t> findRange(Value mask, uint32_t first, ArrayRef<int8_t> order) const;
+
   /// Runs `body`, which fills a rarely taken branch through `b`. What it asks for is computed there.
   SmallVector<Value> inColdBranch(Builder &b, Builder::Body body);
 

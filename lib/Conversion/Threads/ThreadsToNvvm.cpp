@@ -82,7 +82,6 @@ template <typename Op> std::string getQualifiers(Op op, bool isVolatile) {
   if (std::optional<Cache> cache = op.getCache())
     return text + "." + stringifyCache(*cache).str();
   std::optional<Eviction> eviction = op.getEviction();
-  if (std::is_same_v<Op, ThreadStoreOp> && getenv("T_NOALLOC")) return text + ".L1::no_allocate"; // TUNING
   return eviction ? text + ".L1::" + stringifyEviction(*eviction).str() : text;
 }
 

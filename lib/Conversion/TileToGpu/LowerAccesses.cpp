@@ -1,27 +1,112 @@
-// Loads, stores and atomics. A mask does not cost the wide access: each run of a thread's elements is moved
-// whole where the mask covers it, and only the threads at an edge take a branch that goes element by
-// element.
+// Loads, stores and atomics. A mask does not cost the wide access: each run of a thread's elements is
+// moved whole where the mask covers it, and only the threads at an edge take a branch for the rest.
+#include "TileToGpu/Prefixes.h"
 #include "TileToGpu/Program.h"
 #include "tile/Analysis/Dependence.h"
+
+#include <deque>
 
 namespace tile::ir {
 namespace {
 
 constexpr unsigned widestAccess = 16;
 
-/// How one thread makes an access.
-struct Plan {
-  struct Run {
-    SmallVector<uint32_t, 16> elements;
-    Value isWhole;
-  };
+/// The elements of one instruction.
+struct Piece {
+  SmallVector<uint32_t, 16> elements;
+  Value address;
+  /// Whether the instruction runs, and whether only some of its elements are accessed instead. The
+  /// second is null if that cannot be.
+  Value isWhole, isCut;
+  /// Set if a cut can only leave the first elements.
+  arith::CmpIOp range;
+  uint32_t rangeIndex = 0;
+};
 
-  Space space = Space::Global;
-  SmallVector<Run, 4> runs;
-  /// The elements of one instruction: fewer than those of a run where alignment is not known.
-  size_t width = 1;
-  /// Whether some run needs the slow branch; null if none ever does.
-  Value hasEdge;
+class Access {
+public:
+  Access(Program &program, Builder &b, AccessOpInterface op, Space space)
+      : op(op), program(program), b(b), space(space), element(getElementTypeOrSelf(getPointeeType(op.getPointer().getType()))) {
+    const Layout layout = program.layoutOf(op.getPointer());
+    BitMap vector = program.indices.getContiguousBits(op);
+    vector.truncate(op.signals() ? 0 : std::min<size_t>(vector.size(), llvm::Log2_32(widestAccess / getElementBytes(element))));
+    vector.erase(llvm::find_if(vector, [&](int8_t bit) { return !llvm::is_contained(layout.registers, bit); }), vector.end());
+    for (uint32_t first : getSubsets(imageOf(layout.registers) & ~imageOf(vector)))
+      addRun(first, vector);
+  }
+
+  Value load(const Piece &piece, Value predicate) { return load(piece.address, predicate, getOthers(piece.elements)); }
+  void store(const Piece &piece, Value packed, Value predicate) { store(piece.address, packed, predicate); }
+
+  /// What a piece holds if it is cut; `packed` is what its own load gave.
+  Value loadCut(const Piece &piece, Value packed) {
+    if (piece.range)
+      return loadPrefix(b, piece.address, countBytes(piece), packed, getElementBytes(element), [&](Value at, Value when, Value other) { return load(at, when, other); });
+    return pack(b, llvm::map_to_vector(piece.elements, [&](uint32_t index) {
+      const Value address = program.get(op.getPointer(), index), isUsed = program.isAllTrue(b, op.getMask(), index, 0);
+      return fromStored(b, load(address, isUsed, getOthers(index)), element);
+    }));
+  }
+
+  void storeCut(const Piece &piece, Value packed) {
+    if (piece.range)
+      return storePrefix(b, piece.address, countBytes(piece), packed, getElementBytes(element), [&](Value at, Value value, Value when) { store(at, value, when); });
+    for (auto [index, value] : llvm::zip(piece.elements, unpack(b, packed, element))) {
+      const Value address = program.get(op.getPointer(), index);
+      store(address, toStored(b, value), b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), piece.isCut));
+    }
+  }
+
+  AccessOpInterface op;
+  SmallVector<Piece, 4> pieces;
+
+private:
+  /// A run whose alignment is not known shares its tests and its address, but takes several instructions.
+  void addRun(uint32_t first, ArrayRef<int8_t> vector) {
+    const Value pointer = op.getPointer(), mask = op.getMask();
+    const uint32_t run = imageOf(vector), length = 1U << vector.size(), width = std::min(length, 1U << program.indices.getVectorBits(op));
+    const Value isLinear = program.isLinear(b, pointer, first, run);
+    Piece piece;
+    piece.isWhole = b.bitAnd(program.isAllTrue(b, mask, first, run), isLinear);
+    if (const Value isUsed = program.mayBeTrue(b, mask, first, run); isUsed != piece.isWhole && !getConstantInteger(piece.isWhole).value_or(0))
+      piece.isCut = b.bitAnd(isUsed, b.bitNot(piece.isWhole));
+    if (piece.isCut && width == length && getConstantInteger(isLinear).value_or(0))
+      std::tie(piece.range, piece.rangeIndex) = program.findRange(mask, first, vector);
+    for (uint32_t start = 0; start < length; start += width) {
+      piece.elements = llvm::map_to_vector<16>(llvm::seq(start, start + width), [&](uint32_t i) { return first | mapIndex(i, vector); });
+      piece.address = b.add(program.get(pointer, first), int64_t{start} * getElementBytes(element));
+      pieces.push_back(piece);
+    }
+  }
+
+  /// Zero unless the piece is cut.
+  Value countBytes(const Piece &piece) {
+    arith::CmpIOp range = piece.range;
+    const Value bound = program.get(range.getRhs(), piece.rangeIndex), count = b.resize(b.sub(bound, program.get(range.getLhs(), piece.rangeIndex)), 32, true);
+    return b.select(piece.isCut, b.mul(count, getElementBytes(element)), b.i32(0));
+  }
+
+  Value getOthers(ArrayRef<uint32_t> elements) {
+    const Value other = cast<LoadOp>(op).getOther();
+    return pack(b, llvm::map_to_vector(elements, [&](uint32_t index) { return other ? program.get(other, index) : b.zero(element); }));
+  }
+
+  Value load(Value address, Value predicate, Value other) {
+    auto load = cast<LoadOp>(op);
+    b.setLoc(op.getLoc());
+    return b.make<ThreadLoadOp>(other.getType(), SpaceAttr::get(b.getContext(), space), address, predicate, other, load.getCacheAttr(), load.getEvictionAttr(),
+                                load.getIsVolatileAttr());
+  }
+
+  void store(Value address, Value value, Value predicate) {
+    auto store = cast<StoreOp>(op);
+    ThreadStoreOp::create(b, space, address, value, predicate, store.getCacheAttr(), store.getEvictionAttr());
+  }
+
+  Program &program;
+  Builder &b;
+  Space space;
+  Type element;
 };
 
 FailureOr<Space> findSpace(const Program &program, AccessOpInterface access) {
@@ -31,59 +116,35 @@ FailureOr<Space> findSpace(const Program &program, AccessOpInterface access) {
   return spaces.front();
 }
 
-FailureOr<Plan> makePlan(Program &program, Builder &b, AccessOpInterface access) {
-  const FailureOr<Space> space = findSpace(program, access);
-  if (failed(space))
-    return failure();
-  Plan plan{*space};
-  const Value pointer = access.getPointer(), mask = access.getMask();
-  const Layout layout = program.layoutOf(pointer);
+/// A piece, and what its instruction loaded or stores.
+struct Moved {
+  Access *access;
+  const Piece *piece;
+  Value packed;
+};
 
-  BitMap vector = program.indices.getContiguousBits(access);
-  const unsigned bytes = getElementBytes(getPointeeType(pointer.getType()));
-  vector.truncate(access.signals() ? 0 : std::min<size_t>(vector.size(), llvm::Log2_32(widestAccess / bytes)));
-  vector.erase(llvm::find_if(vector, [&](int8_t bit) { return !llvm::is_contained(layout.registers, bit); }), vector.end());
-  const uint32_t run = imageOf(vector);
-  plan.width = size_t{1} << std::min<size_t>(vector.size(), program.indices.getVectorBits(access));
-
-  for (uint32_t first : getSubsets(imageOf(layout.registers) & ~run)) {
-    Plan::Run &next = plan.runs.emplace_back();
-    for (uint32_t i : llvm::seq(1U << vector.size()))
-      next.elements.push_back(first | mapIndex(i, vector));
-    const Value isLinear = program.isLinear(b, pointer, first, run);
-    next.isWhole = b.bitAnd(program.isAllTrue(b, mask, first, run), isLinear);
-    const Value isUsed = program.mayBeTrue(b, mask, first, run);
-    if (isUsed == next.isWhole || getConstantInteger(next.isWhole).value_or(0))
-      continue;
-    const Value isEdge = b.bitAnd(isUsed, b.bitNot(next.isWhole));
-    plan.hasEdge = plan.hasEdge ? b.bitOr(plan.hasEdge, isEdge) : isEdge;
+/// Runs `mend` on the pieces that may be cut, in branches that few threads take. Prefixes need no
+/// registers and share one branch, so an edge waits for memory once. The others go by their place in
+/// the tile, or the assembler would keep all their elements in flight together.
+void mendEdges(Program &program, Builder &b, MutableArrayRef<Moved> all, function_ref<Value(const Moved &)> mend) {
+  llvm::MapVector<uint32_t, SmallVector<Moved *>> groups;
+  uint32_t place = 0;
+  for (auto [i, moved] : llvm::enumerate(all)) {
+    const bool startsAccess = i == 0 || all[i - 1].access != moved.access;
+    place = startsAccess ? 1 : place + (all[i - 1].piece->isCut != moved.piece->isCut ? 1 : 0);
+    if (moved.piece->isCut)
+      groups[moved.piece->range ? 0 : place].push_back(&moved);
   }
-  return plan;
-}
-
-SmallVector<Value> getAll(Program &program, Value tile, ArrayRef<uint32_t> elements) {
-  return llvm::map_to_vector(elements, [&](uint32_t index) { return program.get(tile, index); });
-}
-
-/// Calls `access` with the elements and the address of each instruction of a whole run.
-void forEachPiece(Program &program, Builder &b, Value pointer, const Plan &plan, const Plan::Run &run, function_ref<void(ArrayRef<uint32_t>, Value)> access) {
-  const Value start = program.get(pointer, run.elements.front());
-  for (size_t i = 0; i < run.elements.size(); i += plan.width)
-    access(ArrayRef(run.elements).slice(i, plan.width), b.add(start, static_cast<int64_t>(i * getElementBytes(getPointeeType(pointer.getType())))));
-}
-
-Value loadPiece(Program &program, Builder &b, LoadOp op, Space space, ArrayRef<uint32_t> elements, Value address, Value predicate) {
-  b.setLoc(op.getLoc());
-  const Value other = pack(b, op.getOther() ? getAll(program, op.getOther(), elements) : SmallVector<Value>(elements.size(), b.zero(getElementTypeOrSelf(op.getType()))));
-  return b.make<ThreadLoadOp>(other.getType(), SpaceAttr::get(b.getContext(), space), address, predicate, other, op.getCacheAttr(), op.getEvictionAttr(),
-                              op.getIsVolatileAttr());
-}
-
-Value loadByElement(Program &program, Builder &b, LoadOp op, Space space, ArrayRef<uint32_t> elements) {
-  return pack(b, llvm::map_to_vector(elements, [&](uint32_t index) {
-    const Value address = program.get(op.getPointer(), index);
-    return fromStored(b, loadPiece(program, b, op, space, index, address, program.isAllTrue(b, op.getMask(), index, 0)), getElementTypeOrSelf(op.getType()));
-  }));
+  for (const SmallVector<Moved *> &group : llvm::make_second_range(groups)) {
+    Value isCut = b.boolean(false);
+    for (Value condition : llvm::SmallSetVector<Value, 8>(llvm::from_range, llvm::map_range(group, [](Moved *moved) { return moved->piece->isCut; })))
+      isCut = b.bitOr(condition, isCut);
+    auto mendAll = [&] { return llvm::map_to_vector(group, [&](Moved *moved) { return mend(*moved); }); };
+    const SmallVector<Value> mended = b.branch(isCut, [&] { return program.inColdBranch(b, mendAll); },
+                                               [&] { return llvm::map_to_vector(group, [](Moved *moved) { return moved->packed; }); });
+    for (auto [moved, value] : llvm::zip(group, mended))
+      moved->packed = value;
+  }
 }
 
 } // namespace
@@ -91,44 +152,24 @@ Value loadByElement(Program &program, Builder &b, LoadOp op, Space space, ArrayR
 LogicalResult lowerLoads(Program &program, ArrayRef<LoadOp> loads) {
   // What the loads ask for is computed before the last of them.
   Builder b(loads.back());
-  struct Piece {
-    LoadOp op;
-    Space space;
-    SmallVector<uint32_t, 16> elements;
-    bool mayBeCut;
-  };
-  SmallVector<Piece, 8> pieces;
-  SmallVector<Value> packed;
-  Value hasEdge = b.boolean(false);
+  std::deque<Access> accesses;
+  SmallVector<Moved> all;
   for (LoadOp op : loads) {
-    const FailureOr<Plan> plan = makePlan(program, b, op);
-    if (failed(plan))
+    const FailureOr<Space> space = findSpace(program, op);
+    if (failed(space))
       return failure();
+    Access &access = accesses.emplace_back(program, b, op, *space);
     // Copies of a value that another program may be changing must not differ.
     const Value isReader = op.signals() ? program.isFirstCopy(b, program.layoutOf(op)) : b.boolean(true);
-    for (const Plan::Run &run : plan->runs)
-      forEachPiece(program, b, op.getPointer(), *plan, run, [&](ArrayRef<uint32_t> elements, Value address) {
-        pieces.push_back({op, plan->space, {elements.begin(), elements.end()}, plan->hasEdge != nullptr});
-        packed.push_back(loadPiece(program, b, op, plan->space, elements, address, b.bitAnd(run.isWhole, isReader)));
-      });
-    if (plan->hasEdge)
-      hasEdge = b.bitOr(hasEdge, plan->hasEdge);
+    for (const Piece &piece : access.pieces)
+      all.push_back({&access, &piece, access.load(piece, b.bitAnd(piece.isWhole, isReader))});
   }
-
-  // One branch for all the loads, behind the wide ones, so that an edge waits for memory only once.
-  auto reload = [&] {
-    SmallVector<Value> mended = packed;
-    for (auto [piece, value] : llvm::zip(pieces, mended))
-      if (piece.mayBeCut)
-        value = loadByElement(program, b, piece.op, piece.space, piece.elements);
-    return mended;
-  };
-  packed = b.branch(hasEdge, [&] { return program.inColdBranch(b, reload); }, [&] { return packed; });
+  mendEdges(program, b, all, [](const Moved &moved) { return moved.access->loadCut(*moved.piece, moved.packed); });
 
   DenseMap<Operation *, Held> held;
-  for (auto [piece, value] : llvm::zip(pieces, packed))
-    for (auto [index, element] : llvm::zip(piece.elements, unpack(b, value, getElementTypeOrSelf(piece.op.getType()))))
-      held[piece.op][index] = {element};
+  for (auto [access, piece, packed] : all)
+    for (auto [index, element] : llvm::zip(piece->elements, unpack(b, packed, getElementTypeOrSelf(access->op->getResult(0)))))
+      held[access->op][index] = {element};
   for (LoadOp op : loads) {
     program.setHeld(op.getResult(), op.signals() ? shareWithCopies(program, b, held[op], program.layoutOf(op)) : held[op]);
     program.replaced.insert(op);
@@ -137,26 +178,20 @@ LogicalResult lowerLoads(Program &program, ArrayRef<LoadOp> loads) {
 }
 
 LogicalResult lowerStore(Program &program, StoreOp op) {
-  Builder b(op);
-  const FailureOr<Plan> plan = makePlan(program, b, op);
-  if (failed(plan))
+  const FailureOr<Space> space = findSpace(program, op);
+  if (failed(space))
     return failure();
+  Builder b(op);
+  Access access(program, b, op, *space);
   const Value isWriter = program.isFirstCopy(b, program.layoutOf(op.getPointer()));
-  auto store = [&](ArrayRef<uint32_t> elements, Value address, Value predicate) {
-    const Value value = pack(b, getAll(program, op.getValue(), elements));
-    ThreadStoreOp::create(b, plan->space, address, value, predicate, op.getCacheAttr(), op.getEvictionAttr());
-  };
-  for (const Plan::Run &run : plan->runs)
-    forEachPiece(program, b, op.getPointer(), *plan, run, [&](ArrayRef<uint32_t> elements, Value address) { store(elements, address, b.bitAnd(run.isWhole, isWriter)); });
-  if (plan->hasEdge)
-    b.when(b.bitAnd(plan->hasEdge, isWriter), [&] {
-      program.inColdBranch(b, [&] {
-        for (const Plan::Run &run : plan->runs)
-          for (uint32_t index : run.elements)
-            store(index, program.get(op.getPointer(), index), b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), b.bitNot(run.isWhole)));
-        return SmallVector<Value>();
-      });
-    });
+  SmallVector<Moved> all;
+  for (Piece &piece : access.pieces) {
+    all.push_back({&access, &piece, pack(b, llvm::map_to_vector(piece.elements, [&](uint32_t index) { return program.get(op.getValue(), index); }))});
+    access.store(piece, all.back().packed, b.bitAnd(piece.isWhole, isWriter));
+    if (piece.isCut)
+      piece.isCut = b.bitAnd(piece.isCut, isWriter);
+  }
+  mendEdges(program, b, all, [](const Moved &moved) { return moved.access->storeCut(*moved.piece, moved.packed), moved.packed; });
   program.replaced.insert(op);
   return success();
 }
