@@ -190,7 +190,7 @@ SUITES: dict[str, Callable[[bool], Iterator[Case]]] = {
     "sizes": sizes,
     "fused": fused,
     "rows": rows,
-    "tune": lambda on_gpu: rows(on_gpu, (3000, 5121, 5128, 8192, 16384, 32768, 50257, 50264)),  # TUNING
+    "tune": lambda on_gpu: rows(on_gpu, (781, 1024, 3000, 4096, 5121, 8192, 16384, 32768)),  # TUNING
     "other-rows": lambda on_gpu: rows(on_gpu, OTHER_WIDTHS),
     "matrices": matrices,
 }

@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import functools
 import os
+import random
 import re
 import statistics
 import sys
@@ -51,7 +52,7 @@ def time_on_gpu(launches: dict[str, Callable[[], object]], rounds: int) -> Times
     for launch in launches.values():
         launch()
     for turn in range(rounds):
-        for name, launch in launches.items():
+        for name, launch in random.sample(list(launches.items()), len(launches)):
             cache_filler().zero_()
             cache_filler().zero_()
             events[name][turn][0].record()

@@ -51,6 +51,7 @@ Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel, c
   const auto function = getFirst<func::FuncOp>(*module);
   required = getAssumptions(function);
   uses = findArgumentUses(function);
+  maxSmallGrid = getMaxSmallGrid(function);
   ArgumentUse *use = uses.data();
   for (auto [parameter, binding] : llvm::zip(kernel.parameters, signature.bindings)) {
     if (!std::holds_alternative<ParameterType>(binding))

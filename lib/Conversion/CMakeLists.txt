@@ -8,7 +8,7 @@ tile_mlir_library(
           TileToCpu/Vectors.cpp
           TileToGpu/Distribute.cpp TileToGpu/GpuFunction.cpp TileToGpu/LowerAccesses.cpp
           TileToGpu/LowerExchange.cpp TileToGpu/LowerReduce.cpp TileToGpu/LowerScan.cpp
-          TileToGpu/Prefixes.cpp TileToGpu/Program.cpp
+          TileToGpu/Prefixes.cpp TileToGpu/Program.cpp TileToGpu/Schedule.cpp
   LINK TileAnalysis MLIRArithToLLVM MLIRControlFlowToLLVM MLIRFuncToLLVM MLIRGPUDialect MLIRNVVMDialect
        MLIRSCFToControlFlow MLIRUBToLLVM MLIRVectorToLLVM)
 target_include_directories(TileConversion PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -59,7 +59,7 @@ void Kernel::launchErased(const void *grid, Grid (*evaluateGrid)(const void *, c
 
   // An empty grid still compiles, so that a wrong call is reported whatever the data's size.
   std::array<const Argument *, maxParameters> runtimeArguments;
-  const Executable &executable = variants->lookUp(bound, device, runtimeArguments.data());
+  const Executable &executable = variants->lookUp(bound, programs, device, runtimeArguments.data());
   if (!hasPrograms)
     return;
 

@@ -55,7 +55,7 @@ void checkRequiredFlags(const std::string &kernel, const Assumptions &required, 
   if (required.disjoint && !actual.disjoint)
     throw Error("kernel '" + kernel + "' was compiled for buffers that do not overlap, but these may");
   if (required.smallBuffers && !actual.smallBuffers)
-    throw Error("kernel '" + kernel + "' was compiled for 32-bit offsets, but a buffer is too large for them");
+    throw Error("kernel '" + kernel + "' was compiled for 32-bit offsets, but a buffer or the grid is too large for them");
 }
 
 void checkRequiredFacts(const BoundArguments &arguments, size_t parameter, ArgumentFacts required) {
@@ -116,7 +116,7 @@ VariantTable::Instance &VariantTable::findInstance(const BoundArguments &argumen
   return instances.add(std::move(instance));
 }
 
-const Executable &VariantTable::lookUp(const BoundArguments &arguments, Backend &device, const Argument **runtimeArguments) {
+const Executable &VariantTable::lookUp(const BoundArguments &arguments, const Grid &grid, Backend &device, const Argument **runtimeArguments) {
   Instance &instance = findInstance(arguments);
   const TypedKernel &kernel = *instance.kernel;
   const size_t count = instance.runtimeParameters.size();
@@ -128,7 +128,7 @@ const Executable &VariantTable::lookUp(const BoundArguments &arguments, Backend 
     runtimeArguments[i] = &arguments[parameter];
     storage[i] = classify(arguments[parameter], kernel.uses[i]);
   }
-  storage[count] = classifyBuffers({runtimeArguments, count}, kernel.uses);
+  storage[count] = classifyBuffers({runtimeArguments, count}, kernel.uses) & (grid[0] > kernel.maxSmallGrid ? disjointFlag : ~0);
   std::span<const uint8_t> key(storage.data(), count + 1);
 
   auto matches = [&](const Variant &variant) { return variant.device == &device && std::ranges::equal(variant.key, key); };

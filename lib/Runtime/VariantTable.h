@@ -43,7 +43,7 @@ public:
   explicit VariantTable(std::shared_ptr<const KernelSource> source);
 
   /// Also lists the run-time arguments in `runtimeArguments`, in the order that the code takes them.
-  const Executable &lookUp(const BoundArguments &arguments, Backend &device, const Argument **runtimeArguments);
+  const Executable &lookUp(const BoundArguments &arguments, const Grid &grid, Backend &device, const Argument **runtimeArguments);
 
   const std::shared_ptr<const KernelSource> source;
   /// The defaults of the parameters, as arguments.

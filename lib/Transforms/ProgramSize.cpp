@@ -14,6 +14,7 @@ int tune(const char *name, int fallback) { const char *v = getenv(name); return 
 /// What a kernel does with its largest tiles.
 struct Workload {
   explicit Workload(func::FuncOp kernel) : bits(static_cast<int>(getLargestIndexBits(kernel))) {
+    const Recomputable recomputable(kernel);
     kernel.walk([&](Operation *op) {
       if (op->getNumOperands() == 0 || static_cast<int>(getIndexBits(op->getOperand(0))) != bits)
         return;
@@ -22,10 +23,11 @@ struct Workload {
         accesses.push_back(access);
         elementBits = std::max(elementBits, llvm::countr_zero(getElementBytes(getPointeeType(access.getPointer().getType()))));
         loops |= isInLoop;
+        gathers |= !recomputable.contains(access.getPointer());
       }
       if (isa<ReduceOp, ScanOp>(op))
         combines |= isInLoop || !loops;
-      operations += isa<MathOp>(op) || isa<math::MathDialect>(op->getDialect()) ? 4 : 1;
+      operations += isa<MathOp, math::ErfOp, math::LogOp, math::SinOp, math::CosOp, arith::DivSIOp, arith::RemSIOp>(op) ? 8 : isa<AccessOpInterface>(op) || recomputable.contains(op) ? 0 : 1;
     });
   }
 
@@ -38,6 +40,8 @@ struct Workload {
   bool combines = false;
   /// Whether they are accessed in a loop, which suggests a grid of few programs.
   bool loops = false;
+  /// Whether addresses depend on loaded tiles.
+  bool gathers = false;
 };
 
 /// Rows that start a whole number of tiles apart are likely to fill their tile.
@@ -79,12 +83,14 @@ GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   // does not fill it would waste them, and is read again from the cache in chunks instead.
   constexpr uint64_t residentElements = 1 << 15;
   if (work.combines && uint64_t{std::max(countKeptTiles(kernel, work.bits), 1U)} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements &&
-      (tune("T_FULL", 0) || hasFullRows(kernel, work)))
+      hasFullRows(kernel, work))
     return {whole};
   // With 128 bytes of the row for each thread, the rows on a multiprocessor fit its L1 cache.
-  constexpr int rowBytesBits = 7, chunkRegisterBits = 4;
-  const int threads = std::clamp(work.bits + work.elementBits - tune("T_PER", rowBytesBits), int{laneBits} + 1, work.combines && work.elementBits > 1 ? 10 : tune("T_MAXT", 9));
-  return {static_cast<unsigned>(threads + std::min(chunkRegisterBits, 6 - work.elementBits)), 1U << (threads - laneBits)};
+  constexpr int rowBytesBits = 7;
+  const int threads = std::clamp(work.bits + work.elementBits - rowBytesBits, int{laneBits} + 1, work.combines && work.elementBits > 1 ? 10 : 9);
+  // A trip takes 32 bytes of each thread, or 64 where one block has the multiprocessor to itself.
+  const int registers = std::min(4, (threads == maxThreadBits ? 6 : 5) - work.elementBits);
+  return {static_cast<unsigned>(threads + registers), 1U << (threads - laneBits)};
 }
 
 unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
@@ -101,11 +107,11 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
     // several fit on a multiprocessor and overlap each other's waits.
     const bool onlyReads = llvm::none_of(work.accesses, [](AccessOpInterface access) { return access.writes(); });
     threads -= threads > usualBlock || (onlyReads && isAligned) ? 2 : 1;
-    threads = std::max(threads, work.bits - 5);
+    threads = std::max(std::min(threads, usualBlock + 1), work.bits - 5);
   } else {
-    // Much arithmetic hides the wait anyway, and then the cost of starting a thread counts.
-    constexpr unsigned manyOperations = 24;
-    threads -= (work.operations > manyOperations && fullVector < 3) || (!isAligned && fullVector > 3 && tune("T_I8", 0)) ? 1 : 0;
+    // A gather waits twice, and with much arithmetic the cost of starting a thread counts.
+    constexpr unsigned manyOperations = 20;
+    threads -= (work.operations > manyOperations || work.gathers) && fullVector < 3 ? 1 : 0;
     threads = std::min(threads, usualBlock + (work.loops ? 1 : 0));
   }
   threads += tune("T_DELTA", 0);

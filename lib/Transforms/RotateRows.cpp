@@ -89,7 +89,11 @@ void rotate(func::FuncOp kernel, ArangeOp index) {
       length = std::min(length, widestAccess / getElementBytes(getPointeeType(access.getPointer().getType())));
     }
   });
-  // What is aligned now, such as a vector of weights, will not be afterwards.
+  // What is aligned now, such as a vector of weights, will not be afterwards. That and the slow ends
+  // of each row outweigh the gain beyond two loads.
+  constexpr ptrdiff_t maxLoads = 2;
+  if (llvm::count_if(accesses, [](AccessOpInterface access) { return !access.writes(); }) > maxLoads)
+    return;
   llvm::erase_if(accesses, [&](AccessOpInterface access) { return 1U << indices.getVectorBits(access) >= length; });
   // Scalar accesses of 4 bytes already reach the memory limit.
   if (accesses.empty() || length <= widestAccess / 4)
@@ -110,7 +114,7 @@ struct RotateRowsPass : impl::RotateRowsPassBase<RotateRowsPass> {
   void runOnOperation() override {
     func::FuncOp kernel = getOperation();
     const unsigned bits = getLargestIndexBits(kernel);
-    if (bits <= chooseGpuChunk(kernel).bits || getenv("T_NOROT")) // TUNING
+    if (bits <= chooseGpuChunk(kernel).bits)
       return markAllAnalysesPreserved();
     if (failed(verifyKernel(kernel, Layouts::Absent)))
       return signalPassFailure();

@@ -1,4 +1,5 @@
 #include "tile/Analysis/Carried.h"
+#include "tile/Analysis/KernelSummary.h"
 #include "tile/Dialect/Builder.h"
 #include "tile/Transforms/Passes.h"
 
@@ -135,10 +136,24 @@ private:
   DenseMap<Value, Value> copies;
 };
 
+/// Spells the promise out where it lets LLVM drop the sign from `offsets // 2` and the like.
+void boundProgramIds(func::FuncOp kernel) {
+  if (!kernel.walk([](Operation *op) { return WalkResult(failure(isa<arith::DivSIOp, arith::RemSIOp>(op) && isTile(op->getResult(0)))); }).wasInterrupted())
+    return;
+  const int64_t most = getMaxSmallGrid(kernel);
+  kernel.walk([&](ProgramIdOp id) {
+    if (id.getAxis() != 0)
+      return;
+    Builder b(id->getNextNode());
+    auto bounded = arith::AndIOp::create(b, id, b.i32(most - 1));
+    id.getResult().replaceAllUsesExcept(bounded, bounded);
+  });
+}
+
 struct WidenOffsetsPass : impl::WidenOffsetsPassBase<WidenOffsetsPass> {
   void runOnOperation() override {
     if (getOperation()->hasAttr(attr::smallBuffers))
-      return;
+      return boundProgramIds(getOperation());
     if (failed(verifyKernel(getOperation(), Layouts::Absent)))
       return signalPassFailure();
     Widener(getOperation()).run();

@@ -51,6 +51,25 @@ TEST_P(Launch, OverlappingBuffersAreReadBeforeTheyAreWritten) {
   }
 }
 
+TEST_P(Launch, LongRowsOfAnyAlignment) {
+  const Kernel centre = kernelOf("def k(x, weights, out, stride, out_stride, width, B: tl.constexpr):\n    i, row = tl.arange(0, B), tl.program_id(0)\n"
+                                 "    v = tl.load(x + row * stride + i, i < width, 0).to(tl.int32)\n"
+                                 "    tl.store(out + row * out_stride + i, (v - tl.sum(v)) * tl.load(weights + i, i < width) + i, i < width)\n");
+  constexpr int rows = 9;
+  for (const auto [width, gap] : {std::pair(5121, 0), {8191, 2}, {8192, 0}, {8187, 5}, {3, 0}, {40001, 0}}) {
+    std::vector<int16_t> x(size_t{rows} * width), wanted(size_t{rows} * (width + gap));
+    std::iota(x.begin(), x.end(), int16_t{0});
+    const Buffer input = Buffer::from(device, x), out = Buffer::from(device, wanted);
+    centre[rows](input, input.slice(0, width), out, width, width + gap, width, width > 8192 ? 65536 : 8192);
+    for (int64_t row = 0; row < rows; ++row) {
+      const int64_t sum = std::accumulate(&x[row * width], &x[row * width] + width, int64_t{0});
+      for (int64_t i = 0; i < width; ++i)
+        wanted[row * (width + gap) + i] = static_cast<int16_t>((x[row * width + i] - sum) * x[i] + i);
+    }
+    EXPECT_TRUE(out.toVector<int16_t>() == wanted) << "width " << width;
+  }
+}
+
 TEST_P(Launch, OffsetsPastTwoBillionDoNotWrap) {
   constexpr int64_t n = (int64_t{1} << 31) + 5, tail = 3000;
   const Buffer x = Buffer::allocate(device, DType::I8, n), out = Buffer::allocate(device, DType::I8, n);

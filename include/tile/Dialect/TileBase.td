@@ -32,7 +32,7 @@ def Tile_Dialect : Dialect {
     | `tile.num_warps` | kernel | A hint for the warps of one program. |
     | `tile.no_contract` | kernel | Multiplies and adds stay apart. |
     | `tile.disjoint` | kernel | Promise: no written buffer overlaps another argument. |
-    | `tile.small_buffers` | kernel | Promise: offsets fit in 32 bits. |
+    | `tile.small_buffers` | kernel | Promise: offsets fit in 32 bits, and so does `program_id(0)` times the largest tile. |
     | `tile.name` | argument | Its name; by default, its SSA name in the file. |
     | `tile.type` | argument | Its type in a signature, where the IR type does not tell: `"*u8"`, `"*i1"`, `"float"`. |
     | `tile.multiple_of` | argument | Promise: this power of two divides the integer or the address. |

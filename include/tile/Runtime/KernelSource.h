@@ -41,6 +41,8 @@ public:
   virtual CompiledKernel compile(const Assumptions &assumptions, const Target &target) const = 0;
 
   std::vector<ArgumentUse> uses; ///< One for each run-time parameter.
+  /// The most programs along x that `Assumptions::smallBuffers` allows.
+  int64_t maxSmallGrid = 0;
   /// What the code already takes for granted; a launch that breaks it is refused.
   Assumptions required;
 };

@@ -51,7 +51,8 @@ struct Assumptions {
   std::vector<ArgumentFacts> arguments; ///< One for each run-time parameter.
   /// No buffer that the kernel writes overlaps another argument.
   bool disjoint = false;
-  /// No buffer reaches `smallBufferElements` or `smallBufferBytes`, so offsets fit in 32 bits.
+  /// No buffer reaches `smallBufferElements` or `smallBufferBytes`, and the programs along x hold
+  /// at most 2^31 elements of the largest tile, so offsets fit in 32 bits.
   bool smallBuffers = false;
 };
 

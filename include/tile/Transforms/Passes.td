@@ -18,7 +18,7 @@ def SimplifyPass : Tile_KernelPass<"tile-simplify"> {
 def WidenOffsetsPass : Tile_KernelPass<"tile-widen-offsets"> {
   let summary = "Compute addresses and their masks in 64 bits";
   let description = [{
-    Does nothing under `tile.small_buffers`. Otherwise it copies the arithmetic that leads to
+    Under `tile.small_buffers` it only makes the bound on `tile.program_id` known. Otherwise it copies the arithmetic that leads to
     addresses and masks, so the same values still wrap where they are data. Bit operations and
     `tile.hint wraps` end the copy. Arithmetic on a loaded value is copied only for the multiplies and
     adds that lead straight to an address.

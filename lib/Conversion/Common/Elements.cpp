@@ -148,9 +148,21 @@ Value Elements::isLinear(Builder &b, Value tile, uint32_t first, uint32_t run) {
     if (!span)
       return b.boolean(false);
     holds = b.bitAnd(holds, isMonotonic(b, op->getOperand(0), start, bits, *isSigned));
-    holds = b.bitAnd(holds, b.equal(b.sub(get(value, start | bits), get(value, start)), *span));
+    if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
+      holds = b.bitAnd(holds, staysInPeriod(b, op, start, bits, *isSigned));
+    else
+      holds = b.bitAnd(holds, b.equal(b.sub(get(value, start | bits), get(value, start)), *span));
   }
   return holds;
+}
+
+/// Whether a rising run has one quotient, without dividing its last element too.
+Value Elements::staysInPeriod(Builder &b, Operation *division, uint32_t first, uint32_t run, bool isSigned) {
+  using enum arith::CmpIPredicate;
+  const Value x = get(division->getOperand(0), first), period = get(division->getOperand(1), first);
+  const Value rest = isSigned ? b.make<arith::RemSIOp>(x, period) : b.make<arith::RemUIOp>(x, period);
+  const Value isUsual = isSigned ? b.bitAnd(b.compare(sge, x, 0), b.compare(sgt, period, 0)) : b.compare(ne, period, 0);
+  return b.bitAnd(isUsual, b.compare(ugt, b.sub(period, rest), indices.get(division->getOperand(0)).span(run).value_or(-1)));
 }
 
 /// Whether a run that is linear also rises from its first element to its last without wrapping.

@@ -66,6 +66,7 @@ protected:
 private:
   Value test(Builder &b, Value mask, uint32_t first, uint32_t run, bool all);
   Value testComparison(Builder &b, arith::CmpIOp op, uint32_t first, uint32_t run, bool all);
+  Value staysInPeriod(Builder &b, Operation *division, uint32_t first, uint32_t run, bool isSigned);
   Value isMonotonic(Builder &b, Value tile, uint32_t first, uint32_t run, bool isSigned);
 
   using Table = DenseMap<std::pair<Value, uint32_t>, Value>;

@@ -1,4 +1,5 @@
 #include "TileToGpu/Program.h"
+#include "TileToGpu/Schedule.h"
 #include "tile/Analysis/Carried.h"
 #include "tile/Analysis/KernelSummary.h"
 
@@ -8,33 +9,6 @@ namespace tile::ir {
 #include "tile/Conversion/Passes.h.inc"
 
 namespace {
-
-/// Moves arithmetic on loaded values behind the loads that follow it, and all else in front of the
-/// loads, so that those end up side by side. Returns the groups, each under its first load.
-DenseMap<Operation *, SmallVector<LoadOp>> groupLoads(Block &block) {
-  DenseMap<Operation *, SmallVector<LoadOp>> groups;
-  Operation *first = nullptr;
-  DenseSet<Operation *> waiting;
-  for (Operation &op : llvm::make_early_inc_range(block)) {
-    const bool waits = llvm::any_of(op.getOperands(), [&](Value operand) { return waiting.contains(operand.getDefiningOp()); });
-    auto load = dyn_cast<LoadOp>(op);
-    if (load && first && !waits && !load.signals()) {
-      load->moveAfter(groups[first].back());
-      groups[first].push_back(load);
-    } else if (load) {
-      groups[&op] = {load};
-      first = load.signals() ? nullptr : &op;
-      waiting.clear();
-    } else if (op.getNumRegions() > 0 || op.hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(&op)) {
-      first = nullptr;
-    } else if (first && !waits) {
-      op.moveBefore(first);
-      continue;
-    }
-    waiting.insert(&op);
-  }
-  return groups;
-}
 
 void lowerInlineAsm(Program &program, InlineAsmOp op) {
   Builder b(op);
@@ -84,17 +58,44 @@ public:
   Distributor(Program &program, Companions registers) : program(program), registers(std::move(registers)) {}
 
   LogicalResult visit(Block &block) {
-    const DenseMap<Operation *, SmallVector<LoadOp>> groups = groupLoads(block);
-    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
-      if (auto group = groups.find(op); group != groups.end() && failed(lowerLoads(program, group->second)))
+    const DenseMap<Operation *, LoadGroup> groups = scheduleLoads(block);
+    const auto ops = llvm::to_vector(llvm::make_pointer_range(block));
+    for (const auto *next = ops.begin(); next != ops.end();) {
+      const LoadGroup group = groups.lookup(*next);
+      const auto *end = group.slicedUntil ? std::find(next, ops.end(), group.slicedUntil) + 1 : next + std::max<size_t>(group.loads.size(), 1);
+      if (failed(group.slicedUntil ? lowerInSlices(group, {next, end}) : group.loads.empty() ? lower(*next) : lowerLoads(program, group.loads.back(), group.loads)))
         return failure();
-      if (!isa<LoadOp>(op) && !program.isOnDemand(op) && failed(lower(op)))
-        return failure();
+      next = end;
     }
     return success();
   }
 
 private:
+  void lowerArithmetic(Operation *op, Operation *before, Slice slice) {
+    if (op->getNumResults() == 0 || !isTile(op->getResult(0)) || program.isOnDemand(op))
+      return;
+    Builder b(op->getLoc(), before);
+    for (uint32_t index : Program::getRegisters(program.layoutOf(op->getResult(0))))
+      if (slice.contains(index))
+        for (auto [tile, scalar] : llvm::zip(op->getResults(), lowerElementwise(b, op, program.get(op->getOperands(), index), b.getI1Type())))
+          program.set(tile, index, scalar);
+  }
+
+  LogicalResult lowerInSlices(const LoadGroup &group, ArrayRef<Operation *> ops) {
+    constexpr size_t sliceRegisterBits = 3;
+    const BitMap registers = program.layoutOf(group.loads.front()->getResult(0)).registers;
+    const uint32_t bits = imageOf(ArrayRef(registers).drop_front(std::min(registers.size(), sliceRegisterBits)));
+    for (uint32_t value : getSubsets(bits)) {
+      if (failed(lowerLoads(program, group.slicedUntil, group.loads, {bits, value})))
+        return failure();
+      for (Operation *op : ops.drop_front(group.loads.size()))
+        lowerArithmetic(op, group.slicedUntil, {bits, value});
+      if (failed(lowerStore(program, group.slicedUntil, {bits, value})))
+        return failure();
+    }
+    return success();
+  }
+
   LogicalResult lower(Operation *op) {
     if (auto store = dyn_cast<StoreOp>(op))
       return lowerStore(program, store);
@@ -117,13 +118,7 @@ private:
           program.set(scratch, 0, PtrCastOp::create(b, scratch.getType(), memory.address));
           program.scratchSpaces[scratch] = memory.space;
         })
-        .Default([&](auto) {
-          if (op->getNumResults() == 0 || !isTile(op->getResult(0)))
-            return;
-          for (uint32_t index : Program::getRegisters(program.layoutOf(op->getResult(0))))
-            for (auto [tile, scalar] : llvm::zip(op->getResults(), lowerElementwise(b, op, program.get(op->getOperands(), index), b.getI1Type())))
-              program.set(tile, index, scalar);
-        });
+        .Default([&](auto) { lowerArithmetic(op, op, {}); });
     return success();
   }
 

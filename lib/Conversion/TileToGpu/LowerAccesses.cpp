@@ -25,23 +25,27 @@ struct Piece {
 
 class Access {
 public:
-  Access(Program &program, Builder &b, AccessOpInterface op, Space space)
+  Access(Program &program, Builder &b, AccessOpInterface op, Space space, Slice slice)
       : op(op), program(program), b(b), space(space), element(getElementTypeOrSelf(getPointeeType(op.getPointer().getType()))) {
     const Layout layout = program.layoutOf(op.getPointer());
     BitMap vector = program.indices.getContiguousBits(op);
     vector.truncate(op.signals() ? 0 : std::min<size_t>(vector.size(), llvm::Log2_32(widestAccess / getElementBytes(element))));
-    vector.erase(llvm::find_if(vector, [&](int8_t bit) { return !llvm::is_contained(layout.registers, bit); }), vector.end());
+    vector.erase(llvm::find_if(vector, [&](int8_t bit) { return !llvm::is_contained(layout.registers, bit) || slice.bits >> bit & 1; }), vector.end());
     for (uint32_t first : getSubsets(imageOf(layout.registers) & ~imageOf(vector)))
-      addRun(first, vector);
+      if (slice.contains(first))
+        addRun(first, vector);
   }
 
   Value load(const Piece &piece, Value predicate) { return load(piece.address, predicate, getOthers(piece.elements)); }
   void store(const Piece &piece, Value packed, Value predicate) { store(piece.address, packed, predicate); }
 
   /// What a piece holds if it is cut; `packed` is what its own load gave.
-  Value loadCut(const Piece &piece, Value packed) {
-    if (piece.range)
-      return loadPrefix(b, piece.address, countBytes(piece), packed, getElementBytes(element), [&](Value at, Value when, Value other) { return load(at, when, other); });
+  Value loadCut(const Piece &piece, Value packed, bool isInPlace) {
+    if (piece.range) {
+      const Value start = isInPlace ? packed : getOthers(piece.elements);
+      const Value cut = loadPrefix(b, piece.address, countBytes(piece), start, getElementBytes(element), [&](Value at, Value when, Value other) { return load(at, when, other); });
+      return isInPlace ? cut : b.select(piece.isCut, cut, packed);
+    }
     return pack(b, llvm::map_to_vector(piece.elements, [&](uint32_t index) {
       const Value address = program.get(op.getPointer(), index), isUsed = program.isAllTrue(b, op.getMask(), index, 0);
       return fromStored(b, load(address, isUsed, getOthers(index)), element);
@@ -149,22 +153,23 @@ void mendEdges(Program &program, Builder &b, MutableArrayRef<Moved> all, functio
 
 } // namespace
 
-LogicalResult lowerLoads(Program &program, ArrayRef<LoadOp> loads) {
-  // What the loads ask for is computed before the last of them.
-  Builder b(loads.back());
+LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> loads, Slice slice) {
+  Builder b(before);
   std::deque<Access> accesses;
   SmallVector<Moved> all;
   for (LoadOp op : loads) {
     const FailureOr<Space> space = findSpace(program, op);
     if (failed(space))
       return failure();
-    Access &access = accesses.emplace_back(program, b, op, *space);
+    Access &access = accesses.emplace_back(program, b, op, *space, slice);
     // Copies of a value that another program may be changing must not differ.
     const Value isReader = op.signals() ? program.isFirstCopy(b, program.layoutOf(op)) : b.boolean(true);
     for (const Piece &piece : access.pieces)
       all.push_back({&access, &piece, access.load(piece, b.bitAnd(piece.isWhole, isReader))});
   }
-  mendEdges(program, b, all, [](const Moved &moved) { return moved.access->loadCut(*moved.piece, moved.packed); });
+  // Loading in place waits for the warp's wide loads first, which shows in a small launch.
+  constexpr size_t fewPieces = 4;
+  mendEdges(program, b, all, [&](const Moved &moved) { return moved.access->loadCut(*moved.piece, moved.packed, all.size() > fewPieces); });
 
   DenseMap<Operation *, Held> held;
   for (auto [access, piece, packed] : all)
@@ -177,12 +182,12 @@ LogicalResult lowerLoads(Program &program, ArrayRef<LoadOp> loads) {
   return success();
 }
 
-LogicalResult lowerStore(Program &program, StoreOp op) {
+LogicalResult lowerStore(Program &program, StoreOp op, Slice slice) {
   const FailureOr<Space> space = findSpace(program, op);
   if (failed(space))
     return failure();
   Builder b(op);
-  Access access(program, b, op, *space);
+  Access access(program, b, op, *space, slice);
   const Value isWriter = program.isFirstCopy(b, program.layoutOf(op.getPointer()));
   SmallVector<Moved> all;
   for (Piece &piece : access.pieces) {

@@ -51,9 +51,16 @@ private:
   uint64_t largeTransientBytes = 0;
 };
 
+/// The registers whose index has `value` in `bits`; by default, all.
+struct Slice {
+  uint32_t bits = 0, value = 0;
+
+  bool contains(uint32_t index) const { return (index & bits) == value; }
+};
+
 /// Issues the loads together, so that their latencies overlap. None may depend on another.
-LogicalResult lowerLoads(Program &program, ArrayRef<LoadOp> loads);
-LogicalResult lowerStore(Program &program, StoreOp op);
+LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> loads, Slice slice = {});
+LogicalResult lowerStore(Program &program, StoreOp op, Slice slice = {});
 LogicalResult lowerAtomic(Program &program, AtomicOp op);
 void lowerReduce(Program &program, ReduceOp op);
 void lowerScan(Program &program, ScanOp op);
