@@ -100,8 +100,8 @@ def measure_cpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
     samples: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(3):
         for name, timer in timers.items():
-            # The last contender's threads must stop spinning first.
-            time.sleep(0.03)
+            # OpenMP's threads spin for 200 ms after their last work.
+            time.sleep(0.22 if name == "tile" else 0.01)
             count = max(1, int(0.01 * 3 / timer(3)))
             samples[name] += [timer(count) / count for _ in range(3)]
     return {name: statistics.median(values) for name, values in samples.items()}
@@ -180,5 +180,5 @@ def main() -> None:
 if __name__ == "__main__":
     # Neither the driver's cache nor Triton's may serve a compile that is being timed.
     with tempfile.TemporaryDirectory() as cache:
-        os.environ.update(CUDA_CACHE_DISABLE="1", TRITON_CACHE_DIR=cache, KMP_BLOCKTIME="10")
+        os.environ.update(CUDA_CACHE_DISABLE="1", TRITON_CACHE_DIR=cache)
         main()

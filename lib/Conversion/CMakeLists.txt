@@ -2,7 +2,7 @@ tile_mlir_library(
   TileConversion
   PCH TileLoweringPch
   SOURCES HostToLlvm.cpp Common/Elements.cpp Common/Host.cpp Common/MaskTests.cpp Common/Registers.cpp
-          Arithmetic/ExpandArithmetic.cpp Arithmetic/FloatFormats.cpp Arithmetic/MathCalls.cpp
+          Arithmetic/ByteArithmetic.cpp Arithmetic/ExpandArithmetic.cpp Arithmetic/FloatFormats.cpp Arithmetic/MathCalls.cpp
           Threads/ThreadsToNvvm.cpp Threads/ThreadsToSim.cpp
           TileToCpu/Vectorize.cpp TileToCpu/VectorizeAccesses.cpp TileToCpu/VectorizeCollectives.cpp
           TileToCpu/Vectors.cpp

@@ -105,13 +105,13 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
       return op->emitError() << "this file has format version " << value << ", but this release of Tile reads version " << formatVersion;
   } else if (name == attr::numWarps) {
     isValid = isPowerOfTwoUpTo(value, 32);
-  } else if (name == attr::threads || name == attr::programsPerBlock) {
+  } else if (name == attr::threads || name == attr::programsPerBlock || name == attr::maxRegisters || name == attr::rotated) {
     isValid = isPowerOfTwoUpTo(value, 1 << maxThreadBits);
   } else if (name == attr::parameters) {
     isValid = isa<ArrayAttr>(value) && llvm::all_of(cast<ArrayAttr>(value), llvm::IsaPred<StringAttr>);
   } else if (name == attr::constants) {
     isValid = isa<DictionaryAttr>(value) && llvm::all_of(cast<DictionaryAttr>(value), [](NamedAttribute entry) { return isa<StringAttr>(entry.getValue()); });
-  } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers, attr::sharedBytes, attr::workspaceBytes, attr::sites, attr::chunks, attr::rotated}, name)) {
+  } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers, attr::sharedBytes, attr::workspaceBytes, attr::sites, attr::chunks}, name)) {
     return op->emitError() << "unknown attribute '" << name << "'";
   }
   return isValid ? success() : op->emitError() << "'" << name << "' cannot be " << value;

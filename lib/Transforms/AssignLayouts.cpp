@@ -90,6 +90,8 @@ public:
 
   void rewrite() {
     setInteger(kernel, attr::threads, 1 << threadBits);
+    if (const std::optional<unsigned> limit = chooseRegisterLimit(kernel, threadBits))
+      setInteger(kernel, attr::maxRegisters, *limit);
     for (auto &[value, layout] : valueLayouts)
       Value(value).setType(withLayout(value.getType(), layout));
     for (Operation *op : ops)

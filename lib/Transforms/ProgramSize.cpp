@@ -57,7 +57,7 @@ bool hasFullRows(func::FuncOp kernel, const Workload &work) {
 /// The most of the largest tiles that are kept across a reduction.
 unsigned countKeptTiles(func::FuncOp kernel, int bits) {
   const Recomputable recomputable(kernel);
-  size_t most = 0;
+  size_t most = 1;
   kernel.walk([&](ReduceOp reduce) {
     DenseSet<Value> kept;
     for (Operation *later = reduce->getNextNode(); later; later = later->getNextNode())
@@ -82,12 +82,12 @@ GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   // Registers are fastest for a row that fills its tile, up to half of a multiprocessor's. A row that
   // does not fill it would waste them, and is read again from the cache in chunks instead.
   constexpr uint64_t residentElements = 1 << 15;
-  if (work.combines && uint64_t{std::max(countKeptTiles(kernel, work.bits), 1U)} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements &&
-      hasFullRows(kernel, work))
+  const unsigned kept = countKeptTiles(kernel, work.bits);
+  if (work.combines && uint64_t{kept} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements && hasFullRows(kernel, work))
     return {whole};
   // With 128 bytes of the row for each thread, the rows on a multiprocessor fit its L1 cache.
   constexpr int rowBytesBits = 7;
-  const int threads = std::clamp(work.bits + work.elementBits - rowBytesBits, int{laneBits} + 1, work.combines && work.elementBits > 1 ? 10 : 9);
+  const int threads = std::clamp(work.bits + work.elementBits + (kept > 1 ? 1 : 0) - rowBytesBits, int{laneBits} + 1, work.combines && work.elementBits > 1 ? 10 : 9);
   // A trip takes 32 bytes of each thread, or 64 where one block has the multiprocessor to itself.
   const int registers = std::min(4, (threads == maxThreadBits ? 6 : 5) - work.elementBits);
   return {static_cast<unsigned>(threads + registers), 1U << (threads - laneBits)};
@@ -105,17 +105,31 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
   } else if (work.combines) {
     // Fewer threads have fewer partial results to exchange. Long rows need fewer still, so that
     // several fit on a multiprocessor and overlap each other's waits.
-    const bool onlyReads = llvm::none_of(work.accesses, [](AccessOpInterface access) { return access.writes(); });
-    threads -= threads > usualBlock || (onlyReads && isAligned) ? 2 : 1;
+    const bool mostlyReads = llvm::none_of(work.accesses, [&](AccessOpInterface access) {
+      return access.writes() && 4 * getElementBytes(getPointeeType(access.getPointer().getType())) > 1U << work.elementBits;
+    });
+    threads -= threads > usualBlock || mostlyReads ? 2 : 1;
     threads = std::max(std::min(threads, usualBlock + 1), work.bits - 5);
+    threads -= mostlyReads && threads == usualBlock + 1 && work.elementBits < 2 ? 1 : 0;
   } else {
     // A gather waits twice, and with much arithmetic the cost of starting a thread counts.
     constexpr unsigned manyOperations = 20;
     threads -= (work.operations > manyOperations || work.gathers) && fullVector < 3 ? 1 : 0;
+    threads += !isAligned && fullVector > 3 ? 1 : 0;
     threads = std::min(threads, usualBlock + (work.loops ? 1 : 0));
   }
   threads += tune("T_DELTA", 0);
   return std::clamp(std::max(threads, work.bits - static_cast<int>(maxRegisterBits)), 0, int{maxThreadBits});
+}
+
+std::optional<unsigned> chooseRegisterLimit(func::FuncOp kernel, unsigned threadBits) {
+  // The assembler takes a few more than 64 for the edge of a mask, which halves the rows on a
+  // multiprocessor. A short kernel that keeps 32 values fits without spilling.
+  constexpr unsigned limit = 64, maxKept = 32, fewOperations = 20;
+  const Workload work(kernel);
+  const int registers = work.bits - static_cast<int>(threadBits);
+  const bool fits = registers >= 0 && countKeptTiles(kernel, work.bits) << registers == maxKept && work.elementBits <= 2 && work.operations <= fewOperations;
+  return work.combines && !work.loops && fits && threadBits > laneBits ? std::optional(limit) : std::nullopt;
 }
 
 } // namespace tile::ir

@@ -21,4 +21,7 @@ GpuChunk chooseGpuChunk(func::FuncOp kernel);
 /// The log2 of the threads of one program, whose widest accesses move 2^`vectorBits` elements.
 unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits);
 
+/// The most registers that the assembler should give a thread, if it needs telling.
+std::optional<unsigned> chooseRegisterLimit(func::FuncOp kernel, unsigned threadBits);
+
 } // namespace tile::ir

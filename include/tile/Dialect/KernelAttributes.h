@@ -18,7 +18,7 @@ inline constexpr StringLiteral version = "tile.version", parameters = "tile.para
 
 // Set by the passes, for later passes and for the launch descriptor.
 inline constexpr StringLiteral threads = "tile.threads", programsPerBlock = "tile.programs_per_block", sharedBytes = "tile.shared_bytes",
-    workspaceBytes = "tile.workspace_bytes", sites = "tile.sites", chunks = "tile.chunks", rotated = "tile.rotated";
+    workspaceBytes = "tile.workspace_bytes", sites = "tile.sites", maxRegisters = "tile.max_registers", chunks = "tile.chunks", rotated = "tile.rotated";
 } // namespace attr
 
 /// The value of an integer attribute, or `fallback`.

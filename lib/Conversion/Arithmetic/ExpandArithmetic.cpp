@@ -132,6 +132,8 @@ FailureOr<Value> expandFloatOp(Expander &b, Operation *op) {
 /// Null for an op that stays.
 FailureOr<Value> expand(Expander &b, Operation *op) {
   const Value first = op->getOperand(0);
+  if (auto vector = dyn_cast<vector::FromElementsOp>(op))
+    return b.arch ? b.packByteArithmetic(vector) : nullptr;
   if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
     return guardDivision(b, op);
   if (isa<arith::ShLIOp, arith::ShRSIOp, arith::ShRUIOp>(op))
@@ -186,7 +188,7 @@ struct ExpandArithmeticPass : impl::ExpandArithmeticPassBase<ExpandArithmeticPas
         return op->emitError("this pass works on scalars and vectors; run tile-distribute or tile-vectorize first");
       if (auto loop = dyn_cast<scf::ForOp>(op))
         guardLoop(loop);
-      if (op->getNumOperands() == 0 || !(isa<MathOp>(op) || isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect())))
+      if (op->getNumOperands() == 0 || !(isa<MathOp, vector::FromElementsOp>(op) || isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect())))
         return success();
       Expander b(op, arch);
       const FailureOr<Value> expanded = expand(b, op);

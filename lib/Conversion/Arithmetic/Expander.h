@@ -19,6 +19,9 @@ public:
   /// One PTX instruction on fp32 scalars.
   Value approximate(StringRef instruction, ValueRange operands);
 
+  /// The same vector of bytes, computed in 32 bits; null unless they are all sums and products.
+  Value packByteArithmetic(vector::FromElementsOp op);
+
   const unsigned arch;
 
 private:

@@ -156,6 +156,8 @@ public:
     Builder atStart(&function.front().front());
     const int64_t blockThreads = threads * getInteger(function, attr::programsPerBlock, 1);
     function->setAttr("nvvm.maxntid", atStart.getDenseI32ArrayAttr({static_cast<int32_t>(blockThreads)}));
+    if (const int64_t limit = getInteger(function, attr::maxRegisters))
+      function->setAttr("nvvm.maxnreg", atStart.getI32IntegerAttr(static_cast<int32_t>(limit)));
     members = atStart.i32(-1);
     if (threads < warpSize) {
       const Value lane = emitPtx(atStart, "mov.u32 $0, %laneid;", "=r", atStart.getI32Type(), {}, true).front();

@@ -7,8 +7,6 @@
 namespace tile::ir {
 namespace {
 
-int tune(const char *name, int fallback) { const char *v = getenv(name); return v ? atoi(v) : fallback; } // TUNING
-
 /// The fields of `HiddenArguments`, one argument each.
 struct Hidden {
   Hidden(Builder &b, Block &body) {
@@ -24,7 +22,7 @@ struct Hidden {
 
 /// A GPU starts about one block a clock, so small programs must share blocks to keep it busy.
 int64_t choosePrograms(Program &program, bool waits) {
-  const int64_t blockThreads = tune("T_BLOCK", 256);
+  const int64_t blockThreads = program.threadBits <= laneBits ? 256 : 128;
   constexpr uint64_t blockSharedBytes = 48 << 10;
   // Only a warp, or a whole block, can wait for itself alone at no cost.
   const bool needsBlock = program.threadBits > laneBits && program.kernel.walk([](BarrierOp) { return WalkResult::interrupt(); }).wasInterrupted();
@@ -102,6 +100,8 @@ void makeGpuFunction(Program &program, gpu::GPUModuleOp module, bool waits) {
   function.getBody().takeBody(kernel.getBody());
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
   setInteger(function, attr::threads, 1 << program.threadBits);
+  if (const Attribute limit = kernel->getAttr(attr::maxRegisters))
+    function->setAttr(attr::maxRegisters, limit);
   setInteger(function, attr::programsPerBlock, programs);
   setInteger(function, attr::sharedBytes, static_cast<int64_t>(program.sharedBytes));
   setInteger(function, attr::workspaceBytes, static_cast<int64_t>(program.workspaceBytes));
