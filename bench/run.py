@@ -100,8 +100,6 @@ def measure_cpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
     samples: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(3):
         for name, timer in timers.items():
-            # OpenMP's threads spin for 200 ms after their last work.
-            time.sleep(0.22 if name == "tile" else 0.01)
             count = max(1, int(0.01 * 3 / timer(3)))
             samples[name] += [timer(count) / count for _ in range(3)]
     return {name: statistics.median(values) for name, values in samples.items()}

@@ -3,19 +3,16 @@
 #include "HostBackend.h"
 #include "tile/Runtime/HostCalls.h"
 
-#include <oneapi/tbb/info.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include <atomic>
 #include <cstring>
-#include <mutex>
+
+#include <omp.h>
 
 namespace tile {
 namespace {
 
 /// The work, in `LaunchDescriptor::work` units, that pays for handing a share to another thread.
-constexpr double workPerThread = 1 << 17;
+constexpr double workPerThread = 1 << 15;
 
 class CpuBackend final : public HostBackend {
 public:
@@ -23,24 +20,17 @@ public:
   std::string description() const override { return "cpu"; }
   std::unique_ptr<Executable> load(CompiledKernel kernel) override;
 
-  void setThreads(unsigned count) {
-    // oneTBB's default counts only the cores in the process's affinity mask.
-    int cores = tbb::info::default_concurrency();
-    threads = count ? std::min<int64_t>(count, cores) : cores;
-    arena = std::make_unique<tbb::task_arena>(static_cast<int>(threads));
+  /// OpenMP counts only the cores in the process's affinity mask.
+  int64_t countThreads() const {
+    static const int64_t cores = omp_get_num_procs();
+    return threadLimit ? std::min<int64_t>(threadLimit, cores) : cores;
   }
 
-  int64_t threads = 1;
-  /// It starts its workers on first use.
-  std::unique_ptr<tbb::task_arena> arena;
+  unsigned threadLimit = 0;
 };
 
 CpuBackend &theCpu() {
-  static CpuBackend &cpu = *[] {
-    auto *backend = new CpuBackend;
-    backend->setThreads(0);
-    return backend;
-  }();
+  static CpuBackend &cpu = *new CpuBackend;
   return cpu;
 }
 
@@ -67,25 +57,33 @@ public:
     std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
     const int64_t programs = request.grid[0] * request.grid[1] * request.grid[2];
 
-    CpuBackend &cpu = theCpu();
-    double worthwhile = static_cast<double>(programs) * static_cast<double>(descriptor.work) / workPerThread;
-    auto threads = static_cast<int64_t>(std::min(worthwhile, static_cast<double>(std::min(cpu.threads, programs))));
-    if (threads <= 1)
+    const double worthwhile = static_cast<double>(programs) * static_cast<double>(descriptor.work) / workPerThread;
+    if (worthwhile < 2 || programs == 1)
       return run(request.packed, 0, programs);
-
-    // Equal shares keep each thread on the same data from launch to launch. Programs that wait for
-    // each other, or whose work is unknown, are instead taken from a queue in rising order.
-    const bool isQueued = descriptor.waits || descriptor.work >= unknownWork;
-    const int64_t batch = descriptor.waits ? 1 : cdiv(programs, isQueued ? 16 * threads : threads);
-    std::atomic<int64_t> next = 0;
-    auto work = [&](int64_t thread) {
-      for (int64_t begin = isQueued ? next.fetch_add(batch) : thread * batch; begin < programs; begin = isQueued ? next.fetch_add(batch) : programs)
-        run(request.packed, begin, std::min(programs, begin + batch));
-    };
-    cpu.arena->execute([&] { tbb::parallel_for(int64_t{0}, threads, work, tbb::static_partitioner()); });
+    spread(request.packed, programs, static_cast<int>(std::min(worthwhile, static_cast<double>(std::min(theCpu().countThreads(), programs)))));
   }
 
 private:
+  /// Equal shares keep each thread on the same data from launch to launch. Programs that wait for
+  /// each other, or whose work is unknown, are instead taken from a queue in rising order.
+  void spread(const std::byte *packed, int64_t programs, int threads) const {
+    const bool isQueued = descriptor.waits || descriptor.work >= unknownWork;
+    std::atomic<int64_t> next = 0;
+    std::exception_ptr failure;
+#pragma omp parallel num_threads(threads)
+    try {
+      const int64_t batch = descriptor.waits ? 1 : cdiv(programs, int64_t{isQueued ? 16 : 1} * omp_get_num_threads());
+      for (int64_t begin = isQueued ? next.fetch_add(batch) : omp_get_thread_num() * batch; begin < programs; begin = isQueued ? next.fetch_add(batch) : programs)
+        run(packed, begin, std::min(programs, begin + batch));
+    } catch (...) {
+      next = programs;
+#pragma omp critical
+      failure = std::current_exception();
+    }
+    if (failure)
+      std::rethrow_exception(failure);
+  }
+
   void run(const std::byte *packed, int64_t begin, int64_t end) const {
     auto entry = reinterpret_cast<host::CpuEntry>(code.get());
     std::byte *scratch = descriptor.workspaceBytes ? scratchMemory(descriptor.workspaceBytes) : nullptr;
@@ -104,6 +102,6 @@ std::unique_ptr<Executable> CpuBackend::load(CompiledKernel kernel) { return std
 } // namespace
 
 Backend &cpuBackend() { return theCpu(); }
-void setCpuThreads(unsigned count) { theCpu().setThreads(count); }
+void setCpuThreads(unsigned count) { theCpu().threadLimit = count; }
 
 } // namespace tile
