@@ -32,3 +32,12 @@ tile_tablegen(Conversion/Passes.h.inc Conversion/Passes.td -gen-pass-decls -name
 tile_tablegen(Dialect/Dialect.md Dialect/TileOps.td -gen-dialect-doc -dialect tile)
 tile_tablegen(Transforms/Passes.md Transforms/Passes.td -gen-pass-doc)
 tile_tablegen(Conversion/Passes.md Conversion/Passes.td -gen-pass-doc)
+
+set(pages ${PROJECT_BINARY_DIR}/docs/dialect.md ${PROJECT_BINARY_DIR}/docs/passes.md)
+add_custom_command(
+  OUTPUT ${pages}
+  COMMAND ${CMAKE_COMMAND} -DFROM=${CMAKE_CURRENT_BINARY_DIR} -DTO=${PROJECT_BINARY_DIR}/docs
+          -P ${PROJECT_SOURCE_DIR}/cmake/ReferencePages.cmake
+  DEPENDS ${tablegen_sources} ${PROJECT_SOURCE_DIR}/cmake/ReferencePages.cmake VERBATIM)
+add_custom_target(TileReferencePages ALL DEPENDS ${pages})
+add_dependencies(TileReferencePages TileGeneratedHeaders)

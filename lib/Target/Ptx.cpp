@@ -50,6 +50,13 @@ struct EmitPtxPass : impl::EmitPtxPassBase<EmitPtxPass> {
   using Base::Base;
 
   void runOnOperation() override {
+    const WalkResult early = getOperation().walk([](FunctionOpInterface function) -> WalkResult {
+      if (isa<LLVM::LLVMFuncOp>(function))
+        return success();
+      return function.emitError("this pass works on the LLVM dialect; run tile-to-gpu and tile-gpu-to-nvvm first");
+    });
+    if (early.wasInterrupted())
+      return signalPassFailure();
     for (gpu::GPUModuleOp module : llvm::to_vector(getOperation().getOps<gpu::GPUModuleOp>())) {
       try {
         OpBuilder b(module);

@@ -1,0 +1,35 @@
+# ruff: noqa: F821
+"""Run by ctest, or as `lit -Dbuild=build -Dllvm=/usr/lib/llvm-22/bin test`."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import lit.formats
+
+source = Path(__file__).resolve().parent.parent
+build = Path(lit_config.params["build"]).resolve()
+
+config.name = "Tile"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".mlir", ".test"]
+config.test_source_root = str(source / "test")
+config.test_exec_root = str(build / "test" / "lit")
+config.environment["PATH"] = os.pathsep.join([str(build / "bin"), lit_config.params["llvm"], os.environ["PATH"]])
+config.substitutions += [
+    ("%kernels", str(source / "python-free-dsl" / "kernels")),
+    ("%root", str(source)),
+    ("%build", str(build)),
+]
+
+
+def succeeds(*command):
+    return subprocess.run(command, capture_output=True, env=config.environment).returncode == 0
+
+
+copy = [str(source / "python-free-dsl/kernels/copy.tile"), "x=*fp32", "out=*fp32", "n=i32", "BLOCK_SIZE=4"]
+features = {
+    "cuda": succeeds("example-add", "cuda"),
+    "assembler": succeeds("tile-compile", *copy, "--emit", "cubin"),
+}
+config.available_features.update(name for name, is_there in features.items() if is_there)
