@@ -16,7 +16,9 @@ struct Call {
   std::deque<std::string> names;
   std::vector<tile::Argument> arguments;
 
-  void add(const char *name, tile::Argument value) { arguments.push_back(tile::arg(names.emplace_back(name)) = value); }
+  void add(const char *name, tile::Argument value) {
+    arguments.push_back(tile::arg(names.emplace_back(name)) = value);
+  }
 };
 
 /// The message of the error that `action` throws, or null.
@@ -34,7 +36,8 @@ template <typename Action> const char *guarded(Action action) {
 
 extern "C" {
 
-TILE_API const char *benchOpen(Call **call, const char *path, const char *kernel, const char *device, int64_t x, int64_t y) {
+TILE_API const char *benchOpen(Call **call, const char *path, const char *kernel,
+                               const char *device, int64_t x, int64_t y) {
   return guarded([&] {
     const auto module = tile::Module::fromFile(path);
     *call = new Call{module, module.kernel(kernel), tile::Device::named(device), {x, y}};
@@ -42,11 +45,18 @@ TILE_API const char *benchOpen(Call **call, const char *path, const char *kernel
 }
 
 TILE_API void benchClose(Call *call) { delete call; }
-TILE_API void benchAddInteger(Call *call, const char *name, int64_t value) { call->add(name, value); }
+TILE_API void benchAddInteger(Call *call, const char *name, int64_t value) {
+  call->add(name, value);
+}
 TILE_API void benchAddFloat(Call *call, const char *name, double value) { call->add(name, value); }
 
-TILE_API const char *benchAddBuffer(Call *call, const char *name, const char *dtype, void *data, size_t size) {
-  return guarded([&] { call->add(name, tile::Buffer::borrow(call->device, std::get<tile::DType>(call->module.evaluate(dtype)), data, size)); });
+TILE_API const char *benchAddBuffer(Call *call, const char *name, const char *dtype, void *data,
+                                    size_t size) {
+  return guarded([&] {
+    call->add(name, tile::Buffer::borrow(call->device,
+                                         std::get<tile::DType>(call->module.evaluate(dtype)), data,
+                                         size));
+  });
 }
 
 /// Launches `count` times, and gives the seconds that the host took.

@@ -6,7 +6,8 @@
 
 namespace {
 
-template <typename Element> double timeLoop(float *out, int64_t size, int64_t count, int threads, Element element) {
+template <typename Element>
+double timeLoop(float *out, int64_t size, int64_t count, int threads, Element element) {
   // As in PyTorch, a small tensor is not worth waking the other threads for.
   constexpr int64_t grain = 32768;
   const auto start = std::chrono::steady_clock::now();
@@ -27,8 +28,10 @@ template <typename Element> double timeLoop(float *out, int64_t size, int64_t co
 } // namespace
 
 /// The seconds that `count` runs of a kernel take, or a negative number if there is no such loop.
-extern "C" __attribute__((visibility("default"))) double benchLoop(const char *name, const float *x, const float *y, float factor, float *out, int64_t size,
-                                                                  int64_t count, int threads) {
+extern "C" __attribute__((visibility("default"))) double benchLoop(const char *name, const float *x,
+                                                                   const float *y, float factor,
+                                                                   float *out, int64_t size,
+                                                                   int64_t count, int threads) {
   const std::string_view kernel = name;
   if (kernel == "add_kernel")
     return timeLoop(out, size, count, threads, [=](int64_t i) { return x[i] + y[i]; });

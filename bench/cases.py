@@ -56,9 +56,18 @@ def random(dtype: torch.dtype, *shape: int) -> Tensor:
     return (torch.randn(shape) * (1 if dtype.is_floating_point else 4)).to(dtype)
 
 
-def pointwise(path: Path, kernel: str, label: str, eager: Callable[[], Tensor] | None, **arguments: Argument) -> Case:
+def pointwise(
+    path: Path, kernel: str, label: str, eager: Callable[[], Tensor] | None, **arguments: Argument
+) -> Case:
     grid = (math.ceil(arguments["n"] / 1024),)
-    return Case(f"{kernel.removesuffix('_kernel')} {label}", path, kernel, grid, {**arguments, "BLOCK_SIZE": 1024}, eager)
+    return Case(
+        f"{kernel.removesuffix('_kernel')} {label}",
+        path,
+        kernel,
+        grid,
+        {**arguments, "BLOCK_SIZE": 1024},
+        eager,
+    )
 
 
 def documented_cases(dtype: torch.dtype, n: int, start: int = 0) -> Iterator[Case]:
@@ -67,9 +76,22 @@ def documented_cases(dtype: torch.dtype, n: int, start: int = 0) -> Iterator[Cas
     factor = 1.5 if dtype.is_floating_point else 3
     add, multiply = DOCUMENTED / "add.tile", DOCUMENTED / "multiply.tile"
     yield pointwise(add, "add_kernel", label, lambda: torch.add(x, y, out=peer), x=x, y=y, out=out, n=n)
-    yield pointwise(multiply, "multiply_kernel", label, lambda: torch.mul(x, y, out=peer), x=x, y=y, out=out, n=n)
-    yield pointwise(multiply, "scale_kernel", label, lambda: torch.mul(x, factor, out=peer), x=x, factor=factor, out=out, n=n)
-    yield pointwise(DOCUMENTED / "fix.tile", "fix_kernel", label, lambda: torch.trunc(x, out=peer), x=x, out=out, n=n)
+    yield pointwise(
+        multiply, "multiply_kernel", label, lambda: torch.mul(x, y, out=peer), x=x, y=y, out=out, n=n
+    )
+    yield pointwise(
+        multiply,
+        "scale_kernel",
+        label,
+        lambda: torch.mul(x, factor, out=peer),
+        x=x,
+        factor=factor,
+        out=out,
+        n=n,
+    )
+    yield pointwise(
+        DOCUMENTED / "fix.tile", "fix_kernel", label, lambda: torch.trunc(x, out=peer), x=x, out=out, n=n
+    )
     yield pointwise(DOCUMENTED / "copy.tile", "copy_kernel", label, lambda: peer.copy_(x), x=x, out=out, n=n)
 
 
@@ -87,7 +109,9 @@ def sizes(on_gpu: bool) -> Iterator[Case]:
     for dtype in (torch.float32, torch.float16, torch.int8):
         for power in range(10, 27, 2):
             for n in (2**power, 2**power + 3):
-                yield from (case for case in documented_cases(dtype, n) if case.kernel in ("add_kernel", "fix_kernel"))
+                yield from (
+                    case for case in documented_cases(dtype, n) if case.kernel in ("add_kernel", "fix_kernel")
+                )
 
 
 def fused_cases(dtype: torch.dtype, n: int, on_gpu: bool) -> Iterator[Case]:
@@ -102,15 +126,48 @@ def fused_cases(dtype: torch.dtype, n: int, on_gpu: bool) -> Iterator[Case]:
         variance.mul_(0.999).addcmul_(x, x, value=0.001)
         return weight.addcdiv_(mean, variance.sqrt().add_(1e-4), value=-0.01)
 
-    gelu = pointwise(path, "bias_gelu", label, lambda: functional.gelu(x.view(-1, columns) + bias), x=x, bias=bias, out=out, n=n, columns=columns)
-    step = pointwise(path, "adam", label, adam, weight=weight, gradient=x, mean=mean, variance=variance, rate=0.01, beta1=0.9, beta2=0.999, epsilon=1e-4, n=n)
+    gelu = pointwise(
+        path,
+        "bias_gelu",
+        label,
+        lambda: functional.gelu(x.view(-1, columns) + bias),
+        x=x,
+        bias=bias,
+        out=out,
+        n=n,
+        columns=columns,
+    )
+    step = pointwise(
+        path,
+        "adam",
+        label,
+        adam,
+        weight=weight,
+        gradient=x,
+        mean=mean,
+        variance=variance,
+        rate=0.01,
+        beta1=0.9,
+        beta2=0.999,
+        epsilon=1e-4,
+        n=n,
+    )
     step.output, step.updated = "weight", ("weight", "mean", "variance")
-    cases = [gelu, pointwise(path, "swiglu", label, lambda: functional.silu(x) * y, gate=x, up=y, out=out, n=n), step]
+    cases = [
+        gelu,
+        pointwise(path, "swiglu", label, lambda: functional.silu(x) * y, gate=x, up=y, out=out, n=n),
+        step,
+    ]
     if on_gpu:
-        indices, packed = torch.randint(columns, (n,), dtype=torch.int32), torch.randint(127, ((n + 1) // 2,), dtype=torch.int8)
+        indices, packed = (
+            torch.randint(columns, (n,), dtype=torch.int32),
+            torch.randint(127, ((n + 1) // 2,), dtype=torch.int8),
+        )
         cases += [
             pointwise(path, "dropout", label, None, x=x, out=out, n=n, p=0.1, seed=123),
-            pointwise(path, "gather", label, lambda: bias[indices], table=bias, indices=indices, out=out, n=n),
+            pointwise(
+                path, "gather", label, lambda: bias[indices], table=bias, indices=indices, out=out, n=n
+            ),
             pointwise(path, "unpack_int4", label, None, packed=packed, out=out, n=n, scale=0.25),
         ]
     for case in cases:
@@ -120,7 +177,11 @@ def fused_cases(dtype: torch.dtype, n: int, on_gpu: bool) -> Iterator[Case]:
 
 def fused(on_gpu: bool) -> Iterator[Case]:
     for dtype in (torch.float32, torch.float16) if on_gpu else (torch.float32,):
-        for n in (2**12, 1001 * 1001, 2**27, 1001 * 134085) if on_gpu else (2**10, 2**14, 2**18, 1001 * 1001, 2**22, 2**26):
+        for n in (
+            (2**12, 1001 * 1001, 2**27, 1001 * 134085)
+            if on_gpu
+            else (2**10, 2**14, 2**18, 1001 * 1001, 2**22, 2**26)
+        ):
             yield from fused_cases(dtype, n, on_gpu)
 
 
@@ -138,20 +199,66 @@ def row_cases(dtype: torch.dtype, height: int, width: int) -> Iterator[Case]:
     def make(kernel: str, eager: Callable[[], Tensor], **arguments: Argument) -> Case:
         arguments = {"x": x, "out": out, "width": width, "BLOCK_SIZE": block, **arguments}
         label = f"{kernel} {name_of(dtype)} {height}x{width}"
-        return Case(label, HERE / "kernels" / "rows.tile", kernel, (height,), arguments, eager, warps=useful_warps(block), tolerance=tolerance_of(dtype))
+        return Case(
+            label,
+            HERE / "kernels" / "rows.tile",
+            kernel,
+            (height,),
+            arguments,
+            eager,
+            warps=useful_warps(block),
+            tolerance=tolerance_of(dtype),
+        )
 
     def backward() -> Tensor:
-        gradients = torch.ops.aten.native_layer_norm_backward(upstream, x, [width], means, scales, weight, None, [True, False, False])
+        gradients = torch.ops.aten.native_layer_norm_backward(
+            upstream, x, [width], means, scales, weight, None, [True, False, False]
+        )
         return torch.as_tensor(gradients[0])
 
     yield make("softmax", lambda: torch.softmax(x, 1), x_stride=width, out_stride=width)
-    yield make("rms_norm", lambda: functional.rms_norm(x, (width,), weight, 1e-5), weight=weight, stride=width, epsilon=1e-5)
-    yield make("layer_norm", lambda: functional.layer_norm(x, (width,), weight, bias), weight=weight, bias=bias, means=per_row, scales=torch.empty(height), stride=width, epsilon=1e-5)
+    yield make(
+        "rms_norm",
+        lambda: functional.rms_norm(x, (width,), weight, 1e-5),
+        weight=weight,
+        stride=width,
+        epsilon=1e-5,
+    )
+    yield make(
+        "layer_norm",
+        lambda: functional.layer_norm(x, (width,), weight, bias),
+        weight=weight,
+        bias=bias,
+        means=per_row,
+        scales=torch.empty(height),
+        stride=width,
+        epsilon=1e-5,
+    )
     if not x.is_cuda:
         return
-    yield make("layer_norm_backward", backward, upstream=upstream, weight=weight, means=means, scales=scales, stride=width)
-    yield make("cross_entropy", lambda: functional.cross_entropy(x, labels, reduction="none"), labels=labels, out=per_row, stride=width)
-    quantize = make("quantize", lambda: (x * (127 / x.abs().amax(1, True))).to(torch.int8), out=torch.empty_like(x, dtype=torch.int8), scales=per_row, stride=width)
+    yield make(
+        "layer_norm_backward",
+        backward,
+        upstream=upstream,
+        weight=weight,
+        means=means,
+        scales=scales,
+        stride=width,
+    )
+    yield make(
+        "cross_entropy",
+        lambda: functional.cross_entropy(x, labels, reduction="none"),
+        labels=labels,
+        out=per_row,
+        stride=width,
+    )
+    quantize = make(
+        "quantize",
+        lambda: (x * (127 / x.abs().amax(1, True))).to(torch.int8),
+        out=torch.empty_like(x, dtype=torch.int8),
+        scales=per_row,
+        stride=width,
+    )
     quantize.tolerance = 1.0
     yield quantize
 
@@ -167,16 +274,58 @@ def matrix_cases(dtype: torch.dtype, height: int, width: int) -> Iterator[Case]:
     x, out = random(dtype, height, width), random(dtype, height, width)
     shape: dict[str, Argument] = {"x": x, "height": height, "width": width}
     grid = (math.ceil(width / 64), math.ceil(height / 64))
-    yield Case(f"transpose {label}", path, "transpose", grid, {**shape, "out": out, "BLOCK_SIZE": 64}, lambda: x.t().contiguous(), warps=(4, 8))
+    yield Case(
+        f"transpose {label}",
+        path,
+        "transpose",
+        grid,
+        {**shape, "out": out, "BLOCK_SIZE": 64},
+        lambda: x.t().contiguous(),
+        warps=(4, 8),
+    )
     sums = {**shape, "out": torch.empty(width), "ROWS": 64, "COLUMNS": 64}
-    yield Case(f"column_sum {label}", path, "column_sum", grid[:1], sums, lambda: x.sum(0, dtype=torch.float32), warps=(4, 8, 16), tolerance=1e-2)
+    yield Case(
+        f"column_sum {label}",
+        path,
+        "column_sum",
+        grid[:1],
+        sums,
+        lambda: x.sum(0, dtype=torch.float32),
+        warps=(4, 8, 16),
+        tolerance=1e-2,
+    )
     block = 1 << (width - 1).bit_length()
     scan: dict[str, Argument] = {"x": x, "out": out, "stride": width, "width": width, "BLOCK_SIZE": block}
-    yield Case(f"row_cumsum {label}", HERE / "kernels" / "rows.tile", "row_cumsum", (height,), scan, None, warps=useful_warps(block), tolerance=2e-2)
+    yield Case(
+        f"row_cumsum {label}",
+        HERE / "kernels" / "rows.tile",
+        "row_cumsum",
+        (height,),
+        scan,
+        None,
+        warps=useful_warps(block),
+        tolerance=2e-2,
+    )
     if width % 128 == 0:
         cos, sin = random(dtype, height, 64), random(dtype, height, 64)
-        rope: dict[str, Argument] = {"x": x, "cos": cos, "sin": sin, "out": out, "HEADS": width // 128, "HALF": 64}
-        yield Case(f"rope {label}", path, "rope", (height,), rope, None, warps=useful_warps(width // 2), tolerance=tolerance_of(dtype))
+        rope: dict[str, Argument] = {
+            "x": x,
+            "cos": cos,
+            "sin": sin,
+            "out": out,
+            "HEADS": width // 128,
+            "HALF": 64,
+        }
+        yield Case(
+            f"rope {label}",
+            path,
+            "rope",
+            (height,),
+            rope,
+            None,
+            warps=useful_warps(width // 2),
+            tolerance=tolerance_of(dtype),
+        )
 
 
 def matrices(on_gpu: bool) -> Iterator[Case]:
@@ -190,7 +339,6 @@ SUITES: dict[str, Callable[[bool], Iterator[Case]]] = {
     "sizes": sizes,
     "fused": fused,
     "rows": rows,
-    "tune": lambda on_gpu: rows(on_gpu, (781, 1024, 3000, 4096, 5121, 8192, 16384, 32768)),  # TUNING
     "other-rows": lambda on_gpu: rows(on_gpu, OTHER_WIDTHS),
     "matrices": matrices,
 }

@@ -32,8 +32,17 @@ class Bridge:
         function = ctypes.CDLL(str(self.folder / "libtile-bench-loops.so")).benchLoop
         function.restype = c_double
         tensors, factor = case.tensors(), case.arguments.get("factor", 0)
-        x, y, out = (c_void_p(tensors[name].data_ptr() if name in tensors else 0) for name in ("x", "y", "out"))
-        fixed = (case.kernel.encode(), x, y, c_float(float(factor)), out, c_int64(tensors[case.output].numel()))
+        x, y, out = (
+            c_void_p(tensors[name].data_ptr() if name in tensors else 0) for name in ("x", "y", "out")
+        )
+        fixed = (
+            case.kernel.encode(),
+            x,
+            y,
+            c_float(float(factor)),
+            out,
+            c_int64(tensors[case.output].numel()),
+        )
         if function(*fixed, c_int64(0), threads) < 0 or tensors[case.output].itemsize != 4:
             return None
         return lambda count: float(function(*fixed, c_int64(count), threads))
@@ -43,10 +52,19 @@ class TileLaunch:
     def __init__(self, bridge: Bridge, case: Case, device: str) -> None:
         self.bridge, self.handle = bridge, c_void_p()
         x, y = (*case.grid, 1)[:2]
-        bridge.call("benchOpen", byref(self.handle), str(case.path), case.kernel, device, c_int64(x), c_int64(y))
+        bridge.call(
+            "benchOpen", byref(self.handle), str(case.path), case.kernel, device, c_int64(x), c_int64(y)
+        )
         for name, value in case.arguments.items():
             if isinstance(value, Tensor):
-                bridge.call("benchAddBuffer", self.handle, name, "tl." + name_of(value.dtype), c_void_p(value.data_ptr()), c_int64(value.numel()))
+                bridge.call(
+                    "benchAddBuffer",
+                    self.handle,
+                    name,
+                    "tl." + name_of(value.dtype),
+                    c_void_p(value.data_ptr()),
+                    c_int64(value.numel()),
+                )
             elif isinstance(value, int):
                 bridge.library.benchAddInteger(self.handle, name.encode(), c_int64(value))
             else:
@@ -64,7 +82,9 @@ class TileLaunch:
 
 def load_as_python(path: Path) -> ModuleType:
     loader = importlib.machinery.SourceFileLoader("bench_" + path.stem, str(path))
-    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(loader.name, loader, origin=str(path)))
+    module = importlib.util.module_from_spec(
+        importlib.machinery.ModuleSpec(loader.name, loader, origin=str(path))
+    )
     loader.exec_module(module)
     return module
 

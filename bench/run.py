@@ -48,7 +48,10 @@ def cache_filler() -> torch.Tensor:
 
 def time_on_gpu(launches: dict[str, Callable[[], object]], rounds: int) -> Times:
     """Medians, as Triton's `do_bench` takes them, with L2 flushed. The contenders take turns."""
-    events = {name: [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(rounds)] for name in launches}
+    events = {
+        name: [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(rounds)]
+        for name in launches
+    }
     for launch in launches.values():
         launch()
     for turn in range(rounds):
@@ -59,7 +62,10 @@ def time_on_gpu(launches: dict[str, Callable[[], object]], rounds: int) -> Times
             launch()
             events[name][turn][1].record()
     torch.cuda.synchronize()
-    return {name: statistics.median(start.elapsed_time(end) for start, end in pairs) / 1e3 for name, pairs in events.items()}
+    return {
+        name: statistics.median(start.elapsed_time(end) for start, end in pairs) / 1e3
+        for name, pairs in events.items()
+    }
 
 
 def measure_gpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
@@ -69,7 +75,9 @@ def measure_gpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
     if with_peers:
         with ThreadPoolExecutor() as pool, triton.AsyncCompileMode(pool):
             for warps in case.warps:
-                triton_kernel(case.path, case.kernel).warmup(**case.arguments, grid=case.grid, num_warps=warps)
+                triton_kernel(case.path, case.kernel).warmup(
+                    **case.arguments, grid=case.grid, num_warps=warps
+                )
         launches |= {f"triton {warps}": triton_launch(case, warps) for warps in case.warps}
         if case.eager:
             launches["pytorch"] = case.eager
@@ -108,7 +116,12 @@ def measure_cpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
 def measure_latency(bridge: Bridge) -> list[tuple[str, Times]]:
     """From source to the first result, with both compilers warm and no cache; and the host's cost of a launch."""
     add, _, _, fix, _ = documented_cases(torch.float16, 1025)
-    rows = [case for width in (1000, 32000) for case in row_cases(torch.float16, 8, width) if case.kernel in ("softmax", "rms_norm")]
+    rows = [
+        case
+        for width in (1000, 32000)
+        for case in row_cases(torch.float16, 8, width)
+        if case.kernel in ("softmax", "rms_norm")
+    ]
     results = []
     for case in (add, fix, *rows):
         samples: dict[str, list[float]] = {"tile": [], "triton": []}
@@ -117,8 +130,20 @@ def measure_latency(bridge: Bridge) -> list[tuple[str, Times]]:
             kernel = getattr(load_as_python(case.path), case.kernel)
             with triton.knobs.compilation.scope():
                 triton.knobs.compilation.always_compile = True
-                samples["triton"].append(repeat(functools.partial(kernel[case.grid], **case.arguments, num_warps=case.warps[len(case.warps) // 2]), 1))
-        results.append(("compile " + case.label, {name: statistics.median(values[1:]) for name, values in samples.items()}))
+                samples["triton"].append(
+                    repeat(
+                        functools.partial(
+                            kernel[case.grid], **case.arguments, num_warps=case.warps[len(case.warps) // 2]
+                        ),
+                        1,
+                    )
+                )
+        results.append(
+            (
+                "compile " + case.label,
+                {name: statistics.median(values[1:]) for name, values in samples.items()},
+            )
+        )
 
     assert add.eager
     launches: dict[str, Callable[[int], float]] = {
@@ -126,7 +151,13 @@ def measure_latency(bridge: Bridge) -> list[tuple[str, Times]]:
         "triton": functools.partial(repeat, triton_launch(add, 4)),
         "pytorch": functools.partial(repeat, add.eager),
     }
-    return [*results, ("launch " + add.label, {name: statistics.median(timer(500) / 500 for _ in range(9)) for name, timer in launches.items()})]
+    return [
+        *results,
+        (
+            "launch " + add.label,
+            {name: statistics.median(timer(500) / 500 for _ in range(9)) for name, timer in launches.items()},
+        ),
+    ]
 
 
 @dataclasses.dataclass
@@ -136,7 +167,9 @@ class Report:
     ratios: dict[str, list[float]] = dataclasses.field(default_factory=dict)
 
     def add(self, label: str, times: Times, traffic: int = 0) -> None:
-        line = f"{label:44}{times['tile'] * 1e6:10.2f} us" + (f"{traffic / times['tile'] / 1e9:7.0f} GB/s" if traffic else "")
+        line = f"{label:44}{times['tile'] * 1e6:10.2f} us" + (
+            f"{traffic / times['tile'] / 1e9:7.0f} GB/s" if traffic else ""
+        )
         for peer in sorted(times.keys() - {"tile"}):
             self.ratios.setdefault(peer, []).append(times[peer] / times["tile"])
             line += f"   {peer} {self.ratios[peer][-1]:5.2f}"
@@ -144,13 +177,17 @@ class Report:
 
     def summarize(self) -> None:
         for peer, ratios in self.ratios.items():
-            print(f"  against {peer}: geometric mean {statistics.geometric_mean(ratios):.2f}, least {min(ratios):.2f}, most {max(ratios):.2f}")
+            print(
+                f"  against {peer}: geometric mean {statistics.geometric_mean(ratios):.2f}, least {min(ratios):.2f}, most {max(ratios):.2f}"
+            )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} and latency; all by default")
-    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument(
+        "--device", choices=("cuda", "cpu"), default="cuda" if torch.cuda.is_available() else "cpu"
+    )
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--match", default="", help="only the cases whose label has this pattern")
     parser.add_argument("--no-peers", action="store_true", help="time only Tile and the copy")
@@ -163,7 +200,12 @@ def main() -> None:
     torch.set_default_device(options.device)
     torch.set_num_threads(options.threads)
     bridge.library.benchSetThreads(options.threads)
-    print(torch.cuda.get_device_name() if on_gpu else f"{options.threads} CPU threads", f"PyTorch {torch.__version__}", f"Triton {triton.__version__}", sep=", ")
+    print(
+        torch.cuda.get_device_name() if on_gpu else f"{options.threads} CPU threads",
+        f"PyTorch {torch.__version__}",
+        f"Triton {triton.__version__}",
+        sep=", ",
+    )
     for suite in options.suites or [*SUITES, "latency"]:
         print(f"\n{suite} (each ratio is the peer's time over Tile's)")
         report = Report()
@@ -171,7 +213,11 @@ def main() -> None:
             report.add(label, times)
         for case in SUITES[suite](on_gpu) if suite in SUITES else ():
             if re.search(options.match, case.label):
-                report.add(case.label, (measure_gpu if on_gpu else measure_cpu)(bridge, case, not options.no_peers), case.traffic())
+                report.add(
+                    case.label,
+                    (measure_gpu if on_gpu else measure_cpu)(bridge, case, not options.no_peers),
+                    case.traffic(),
+                )
         report.summarize()
 
 

@@ -21,7 +21,8 @@ int main(int argc, char **argv) try {
   const auto x = tile::Buffer::from(device, a), y = tile::Buffer::from(device, b);
 
   bool allAgree = true;
-  auto check = [&](const std::string &file, const std::string &name, auto reference, const auto &...inputs) {
+  auto check = [&](const std::string &file, const std::string &name, auto reference,
+                   const auto &...inputs) {
     const auto kernel = tile::Module::fromFile(std::string(argv[1]) + "/" + file).kernel(name);
     const auto out = tile::Buffer::zeros(device, tile::DType::F32, n);
     auto grid = [](const tile::Meta &meta) { return tile::cdiv(meta["n"], meta["BLOCK_SIZE"]); };

@@ -29,14 +29,18 @@ std::shared_ptr<const FunctionInfo> findKernel(Program &program, StringRef name)
   requireKnown(*value);
   const auto *function = value->get<Function>();
   if (!function)
-    throw Error("'" + name.str() + "' in '" + path + "' is " + dsl::describe(*value) + ", not a kernel");
+    throw Error("'" + name.str() + "' in '" + path + "' is " + dsl::describe(*value) +
+                ", not a kernel");
 
   const FunctionInfo &info = *function->info;
-  auto refuse = [&](Span span, const Twine &why) { throw EvaluationError{("'" + name + "' " + why).str(), {span}}; };
+  auto refuse = [&](Span span, const Twine &why) {
+    throw EvaluationError{("'" + name + "' " + why).str(), {span}};
+  };
   if (info.kind != FunctionInfo::Jit)
     refuse(info.def->nameSpan, "is not a kernel, since it has no @triton.jit");
   if (info.isPointwise)
-    refuse(info.def->nameSpan, "is a pointwise_dynamic function; launching one is not supported yet");
+    refuse(info.def->nameSpan,
+           "is a pointwise_dynamic function; launching one is not supported yet");
   for (const ParameterDef &parameter : info.def->parameters)
     if (parameter.kind > ParameterDef::KeywordOnly)
       refuse(parameter.span, "cannot be launched with a variable number of arguments");
@@ -44,7 +48,8 @@ std::shared_ptr<const FunctionInfo> findKernel(Program &program, StringRef name)
 }
 
 /// Nothing for an annotation that only host code understands.
-std::optional<Value> evaluateAnnotation(Program &program, const FunctionInfo &kernel, const ParameterDef &parameter) {
+std::optional<Value> evaluateAnnotation(Program &program, const FunctionInfo &kernel,
+                                        const ParameterDef &parameter) {
   try {
     if (parameter.annotation)
       return Evaluator(program, *kernel.module).evaluate(*parameter.annotation);
@@ -60,24 +65,29 @@ std::optional<ParameterType> getDeclaredType(const std::optional<Value> &annotat
   if (!type)
     return std::nullopt;
   // A narrow float is passed as a double and rounded in the kernel.
-  return type->isFloat() && bitsOf(type->dtype) < 32 ? ParameterType::pythonFloat() : ParameterType{type->dtype, type->isPointer};
+  return type->isFloat() && bitsOf(type->dtype) < 32 ? ParameterType::pythonFloat()
+                                                     : ParameterType{type->dtype, type->isPointer};
 }
 
 Value toValue(Program &program, const Constant &constant) {
-  return std::visit([&]<typename T>(const T &value) -> Value {
-    if constexpr (std::same_as<T, Expression>)
-      return Evaluator::forCommandLine(program).evaluateKnown(program.parseExpression(value.text, "'" + value.text + "'"));
-    else if constexpr (std::same_as<T, int64_t> || std::same_as<T, uint64_t>)
-      return Integer{value};
-    else
-      return value;
-  }, constant);
+  return std::visit(
+      [&]<typename T>(const T &value) -> Value {
+        if constexpr (std::same_as<T, Expression>)
+          return Evaluator::forCommandLine(program).evaluateKnown(
+              program.parseExpression(value.text, "'" + value.text + "'"));
+        else if constexpr (std::same_as<T, int64_t> || std::same_as<T, uint64_t>)
+          return Integer{value};
+        else
+          return value;
+      },
+      constant);
 }
 
 class KernelEmitter {
 public:
   KernelEmitter(Program &program, mlir::MLIRContext &context, const KernelSource &source)
-      : program(program), source(source), info(findKernel(program, source.name)), b(locate(context, info->def->nameSpan), &context), rules(b) {}
+      : program(program), source(source), info(findKernel(program, source.name)),
+        b(locate(context, info->def->nameSpan), &context), rules(b) {}
 
   mlir::OwningOpRef<mlir::ModuleOp> emit(const Signature &signature) {
     mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(b.getLoc());
@@ -92,7 +102,8 @@ public:
       const auto *type = std::get_if<ParameterType>(&binding);
       if (type)
         ir::describeArgument(kernel, next, source.parameterNames[i], *type);
-      arguments.push_back(applyAnnotation(i, type ? receive(kernel.getArgument(next++), *type) : fix(i, std::get<Constant>(binding))));
+      arguments.push_back(applyAnnotation(i, type ? receive(kernel.getArgument(next++), *type)
+                                                  : fix(i, std::get<Constant>(binding))));
     }
     Evaluator(program, *info->module, endOfFile, &rules).runKernel(*info, arguments);
     mlir::func::ReturnOp::create(b, kernel.getLoc());
@@ -116,7 +127,8 @@ private:
     }
     auto kernel = mlir::func::FuncOp::create(b, source.name, b.getFunctionType(types, {}));
     if (!constants.empty()) {
-      kernel->setAttr(ir::attr::parameters, b.getStrArrayAttr(llvm::to_vector_of<StringRef>(source.parameterNames)));
+      kernel->setAttr(ir::attr::parameters,
+                      b.getStrArrayAttr(llvm::to_vector_of<StringRef>(source.parameterNames)));
       kernel->setAttr(ir::attr::constants, constants.getDictionary(b.getContext()));
     }
     ir::setOptions(kernel, signature.options);
@@ -134,14 +146,17 @@ private:
     Value value = toValue(program, constant);
     if (source.parameters[index].isConstexpr || !value.isNumber())
       return value;
-    if (value.is<double>() || (source.parameters[index].type && isFloat(source.parameters[index].type->dtype)))
+    if (value.is<double>() ||
+        (source.parameters[index].type && isFloat(source.parameters[index].type->dtype)))
       return receive(rules.convert(value, {DType::F64}).ir, ParameterType::pythonFloat());
     const Type natural = Semantics::typeOf(value);
     return rules.convert(value, natural.is(DType::U32) ? Type{DType::I64} : natural);
   }
 
   Value applyAnnotation(size_t index, const Value &value) {
-    const std::optional<Value> annotation = value.is<Tensor>() ? evaluateAnnotation(program, *info, info->def->parameters[index]) : std::nullopt;
+    const std::optional<Value> annotation =
+        value.is<Tensor>() ? evaluateAnnotation(program, *info, info->def->parameters[index])
+                           : std::nullopt;
     const Type *type = annotation ? annotation->get<Type>() : nullptr;
     return type ? Tensor{rules.convert(value, *type).ir, *type} : value;
   }
@@ -155,7 +170,8 @@ private:
 
 } // namespace
 
-Frontend::Frontend(std::unique_ptr<SourceFile> file, SourceOptions options) : program(std::make_unique<Program>(std::move(file), std::move(options))) {}
+Frontend::Frontend(std::unique_ptr<SourceFile> file, SourceOptions options)
+    : program(std::make_unique<Program>(std::move(file), std::move(options))) {}
 
 Frontend::~Frontend() = default;
 
@@ -179,11 +195,17 @@ std::vector<std::string> Frontend::findKernels() {
     collectDefinitions(tree.body, definitions);
     std::vector<std::string> names;
     for (const FunctionDef *def : definitions) {
-      auto isCall = [&](const Expr &expr) { return expr.kind == Expr::Call && expr.operands[0]->kind == Expr::Name && expr.operands[0]->text == def->name; };
-      if (def->returnsValue || def->decorators.empty() || llvm::is_contained(names, def->name) || llvm::any_of(tree.expressions, isCall))
+      auto isCall = [&](const Expr &expr) {
+        return expr.kind == Expr::Call && expr.operands[0]->kind == Expr::Name &&
+               expr.operands[0]->text == def->name;
+      };
+      if (def->returnsValue || def->decorators.empty() || llvm::is_contained(names, def->name) ||
+          llvm::any_of(tree.expressions, isCall))
         continue;
       const std::optional<Value> value = program->lookUp(program->main(), def->name);
-      if (value && (value->is<Unknown>() || (value->is<Function>() && value->get<Function>()->info->kind == FunctionInfo::Jit)))
+      if (value &&
+          (value->is<Unknown>() ||
+           (value->is<Function>() && value->get<Function>()->info->kind == FunctionInfo::Jit)))
         names.push_back(def->name.str());
     }
     if (names.empty() && tree.firstError)
@@ -196,13 +218,16 @@ void Frontend::describe(KernelSource &kernel) {
   guarded([&] {
     const std::shared_ptr<const FunctionInfo> info = findKernel(*program, kernel.name);
     for (const ParameterDef &def : info->def->parameters) {
-      Parameter parameter{.isConstexpr = isConstexprAnnotation(*program, *info->module, def.annotation),
+      Parameter parameter{.isConstexpr =
+                              isConstexprAnnotation(*program, *info->module, def.annotation),
                           .type = getDeclaredType(evaluateAnnotation(*program, *info, def)),
                           .specialize = !llvm::is_contained(info->doNotSpecialize, def.name)};
       try {
         if (def.defaultValue) {
-          const Value value = Evaluator(*program, *info->module, info->def->begin).evaluateKnown(*def.defaultValue);
-          parameter.defaultValue = toConstant(value).value_or(Expression{def.defaultValue->span.text().str()});
+          const Value value =
+              Evaluator(*program, *info->module, info->def->begin).evaluateKnown(*def.defaultValue);
+          parameter.defaultValue =
+              toConstant(value).value_or(Expression{def.defaultValue->span.text().str()});
         }
       } catch (const EvaluationError &error) {
         // The caller can still pass the argument.
@@ -215,14 +240,17 @@ void Frontend::describe(KernelSource &kernel) {
   });
 }
 
-mlir::OwningOpRef<mlir::ModuleOp> Frontend::emit(mlir::MLIRContext &context, const KernelSource &kernel, const Signature &signature) {
-  context.loadDialect<ir::TileDialect, mlir::func::FuncDialect, mlir::math::MathDialect, mlir::scf::SCFDialect>();
+mlir::OwningOpRef<mlir::ModuleOp>
+Frontend::emit(mlir::MLIRContext &context, const KernelSource &kernel, const Signature &signature) {
+  context.loadDialect<ir::TileDialect, mlir::func::FuncDialect, mlir::math::MathDialect,
+                      mlir::scf::SCFDialect>();
   return guarded([&] { return KernelEmitter(*program, context, kernel).emit(signature); });
 }
 
 Constant Frontend::evaluateConstant(StringRef text, StringRef role) {
   return guarded([&] {
-    const Value value = Evaluator::forCommandLine(*program).evaluateKnown(program->parseExpression(text, role));
+    const Value value =
+        Evaluator::forCommandLine(*program).evaluateKnown(program->parseExpression(text, role));
     if (value.is<Integer>() && !toConstant(value))
       complain(role + " does not fit in 64 bits");
     return toConstant(value).value_or(Expression{text.str()});
@@ -234,7 +262,9 @@ Grid Frontend::evaluateGrid(StringRef text, const Meta &meta) {
     Evaluator evaluator = Evaluator::forCommandLine(*program);
     for (auto [i, name] : llvm::enumerate(meta.names())) {
       const Argument &argument = meta.argument(i);
-      evaluator.setVariable(name, argument.isMemory() ? Unknown{"", "the grid cannot use '" + name + "', which is a buffer"} : toValue(*program, argument.toConstant()));
+      evaluator.setVariable(name, argument.isMemory() ? Unknown{"", "the grid cannot use '" + name +
+                                                                        "', which is a buffer"}
+                                                      : toValue(*program, argument.toConstant()));
     }
     const Value value = evaluator.evaluateKnown(program->parseExpression(text, "the grid"));
     const std::vector<Value> axes = value.is<Tuple>() ? iterate(value) : std::vector{value};
@@ -245,7 +275,8 @@ Grid Frontend::evaluateGrid(StringRef text, const Meta &meta) {
       requireKnown(axis);
       const std::optional<Integer> programs = toInteger(axis);
       if (!programs || *programs != static_cast<int64_t>(*programs))
-        complain("each axis of the grid must be an integer from 0 to 2147483647, but one is " + dsl::describe(axis));
+        complain("each axis of the grid must be an integer from 0 to 2147483647, but one is " +
+                 dsl::describe(axis));
       extent = static_cast<int64_t>(*programs);
     }
     return grid;

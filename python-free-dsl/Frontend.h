@@ -25,7 +25,8 @@ public:
   /// Fills in the parameters of the kernel that `kernel.name` names.
   void describe(KernelSource &kernel);
   /// A module with one kernel, for these types and constants.
-  mlir::OwningOpRef<mlir::ModuleOp> emit(mlir::MLIRContext &context, const KernelSource &kernel, const Signature &signature);
+  mlir::OwningOpRef<mlir::ModuleOp> emit(mlir::MLIRContext &context, const KernelSource &kernel,
+                                         const Signature &signature);
 
   /// The value of an expression, as itself if no other `Constant` can hold it.
   Constant evaluateConstant(StringRef text, StringRef role);

@@ -15,7 +15,9 @@ config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".mlir", ".test"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test" / "lit")
-config.environment["PATH"] = os.pathsep.join([str(build / "bin"), lit_config.params["llvm"], os.environ["PATH"]])
+config.environment["PATH"] = os.pathsep.join(
+    [str(build / "bin"), lit_config.params["llvm"], os.environ["PATH"]]
+)
 config.substitutions += [
     ("%kernels", str(source / "python-free-dsl" / "kernels")),
     ("%root", str(source)),

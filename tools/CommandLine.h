@@ -21,7 +21,8 @@ struct Assignment {
   std::string name, value;
 };
 
-inline std::vector<Assignment> parseAssignments(llvm::ArrayRef<std::string> words, const std::string &form) {
+inline std::vector<Assignment> parseAssignments(llvm::ArrayRef<std::string> words,
+                                                const std::string &form) {
   std::vector<Assignment> assignments;
   for (const std::string &word : words) {
     const auto [name, value] = llvm::StringRef(word).split('=');
@@ -36,12 +37,20 @@ struct CommonOptions {
   cl::OptionCategory category{"Options"};
   cl::opt<std::string> file{cl::Positional, cl::Required, cl::desc("FILE"), cl::cat(category)};
   cl::list<std::string> arguments{cl::Positional, cl::desc("NAME=VALUE..."), cl::cat(category)};
-  cl::opt<std::string> kernel{"kernel", cl::value_desc("NAME"), cl::desc("The kernel, if the file has several"), cl::cat(category)};
-  cl::list<std::string> imports{"I", cl::Prefix, cl::value_desc("DIR"), cl::desc("A folder to look for imports in"), cl::cat(category)};
-  cl::list<std::string> defines{"D", cl::Prefix, cl::value_desc("NAME=VALUE"), cl::desc("A value that only host code could tell"), cl::cat(category)};
-  cl::opt<unsigned> numWarps{"num-warps", cl::value_desc("N"), cl::desc("A hint for the warps of one program"), cl::cat(category)};
-  cl::opt<unsigned> numStages{"num-stages", cl::value_desc("N"), cl::desc("A hint for the depth of software pipelines"), cl::cat(category)};
-  cl::opt<bool> noContract{"no-contract", cl::desc("Keep multiplies and adds apart"), cl::cat(category)};
+  cl::opt<std::string> kernel{"kernel", cl::value_desc("NAME"),
+                              cl::desc("The kernel, if the file has several"), cl::cat(category)};
+  cl::list<std::string> imports{"I", cl::Prefix, cl::value_desc("DIR"),
+                                cl::desc("A folder to look for imports in"), cl::cat(category)};
+  cl::list<std::string> defines{"D", cl::Prefix, cl::value_desc("NAME=VALUE"),
+                                cl::desc("A value that only host code could tell"),
+                                cl::cat(category)};
+  cl::opt<unsigned> numWarps{"num-warps", cl::value_desc("N"),
+                             cl::desc("A hint for the warps of one program"), cl::cat(category)};
+  cl::opt<unsigned> numStages{"num-stages", cl::value_desc("N"),
+                              cl::desc("A hint for the depth of software pipelines"),
+                              cl::cat(category)};
+  cl::opt<bool> noContract{"no-contract", cl::desc("Keep multiplies and adds apart"),
+                           cl::cat(category)};
 
   Module open() const {
     SourceOptions options{{imports.begin(), imports.end()}};
@@ -57,10 +66,13 @@ struct CommonOptions {
 };
 
 /// Parses the command line, calls `run`, and returns the exit status.
-template <typename Options> int runTool(int argc, char **argv, const char *name, const char *overview, void (*run)(const Options &)) {
+template <typename Options>
+int runTool(int argc, char **argv, const char *name, const char *overview,
+            void (*run)(const Options &)) {
   Options options;
   cl::HideUnrelatedOptions(options.category);
-  cl::SetVersionPrinter([&](llvm::raw_ostream &stream) { stream << name << " " << TILE_VERSION << "\n"; });
+  cl::SetVersionPrinter(
+      [&](llvm::raw_ostream &stream) { stream << name << " " << TILE_VERSION << "\n"; });
   if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
     return 2;
   try {

@@ -29,8 +29,9 @@ Places getPlaces(Operation *op, bool isEntry) {
 
 /// An op's results are fixed, so this moves everything else to a new op. The old one is left empty.
 Operation *withResults(Operation *op, TypeRange types) {
-  Operation *fresh = Operation::create(op->getLoc(), op->getName(), types, op->getOperands(), op->getRawDictionaryAttrs(),
-                                       op->getPropertiesStorage(), BlockRange(), op->getNumRegions());
+  Operation *fresh = Operation::create(op->getLoc(), op->getName(), types, op->getOperands(),
+                                       op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
+                                       BlockRange(), op->getNumRegions());
   OpBuilder(op).insert(fresh);
   for (auto [from, to] : llvm::zip(op->getRegions(), fresh->getRegions()))
     to.takeBody(from);
@@ -44,13 +45,16 @@ public:
     keep(kernel->getRegion(0).front().getTerminator());
     kernel->walk([&](Operation *op) {
       // A `while` may be waiting for another program.
-      const bool isControl = isa<scf::ForOp, scf::IfOp>(op) || op->hasTrait<OpTrait::IsTerminator>();
-      if (isa<scf::WhileOp>(op) || (!isControl && !replaced.contains(op) && !wouldOpBeTriviallyDead(op)))
+      const bool isControl =
+          isa<scf::ForOp, scf::IfOp>(op) || op->hasTrait<OpTrait::IsTerminator>();
+      if (isa<scf::WhileOp>(op) ||
+          (!isControl && !replaced.contains(op) && !wouldOpBeTriviallyDead(op)))
         keep(op);
     });
     while (!pending.empty()) {
       Value value = pending.pop_back_val();
-      keep(isa<BlockArgument>(value) ? value.getParentBlock()->getParentOp() : value.getDefiningOp());
+      keep(isa<BlockArgument>(value) ? value.getParentBlock()->getParentOp()
+                                     : value.getDefiningOp());
       if (std::optional<Carried> variable = Carried::of(value)) {
         for (OpOperand *source : variable->sources())
           keep(source->get());
@@ -140,7 +144,9 @@ std::optional<Carried> Carried::of(OpOperand &source) {
 }
 
 SmallVector<OpOperand *, 2> Carried::sources() const {
-  return llvm::map_to_vector<2>(getPlaces(op, isEntry).sources, [&](auto place) { return &place.first->getOpOperand(place.second + index); });
+  return llvm::map_to_vector<2>(getPlaces(op, isEntry).sources, [&](auto place) {
+    return &place.first->getOpOperand(place.second + index);
+  });
 }
 
 SmallVector<Value, 2> Carried::targets() const {
@@ -163,7 +169,8 @@ SmallVector<Carried> getCarried(Operation *op) {
   return variables;
 }
 
-Operation *addCompanions(Operation *op, function_ref<SmallVector<Type>(Carried)> getTypes, Companions &companions) {
+Operation *addCompanions(Operation *op, function_ref<SmallVector<Type>(Carried)> getTypes,
+                         Companions &companions) {
   SmallVector<Type> resultTypes(op->getResultTypes());
   SmallVector<std::pair<Carried, unsigned>> added;
   for (const Carried &variable : getCarried(op)) {
@@ -185,7 +192,9 @@ Operation *addCompanions(Operation *op, function_ref<SmallVector<Type>(Carried)>
   op->replaceAllUsesWith(fresh->getResults().take_front(op->getNumResults()));
   op->erase();
   for (auto [variable, index] : added)
-    for (auto [target, companion] : llvm::zip(Carried{fresh, variable.index, variable.isEntry}.targets(), Carried{fresh, index, variable.isEntry}.targets()))
+    for (auto [target, companion] :
+         llvm::zip(Carried{fresh, variable.index, variable.isEntry}.targets(),
+                   Carried{fresh, index, variable.isEntry}.targets()))
       companions[target].push_back(companion);
   return fresh;
 }

@@ -14,10 +14,14 @@ constexpr unsigned maxZeros = IndexFacts::maxZeros;
 /// Larger steps are dropped, so that sums and products of steps cannot overflow.
 constexpr int64_t maxStep = int64_t{1} << 40;
 
-unsigned zerosOf(int64_t value) { return std::min<unsigned>(llvm::countr_zero(static_cast<uint64_t>(value)), maxZeros); }
+unsigned zerosOf(int64_t value) {
+  return std::min<unsigned>(llvm::countr_zero(static_cast<uint64_t>(value)), maxZeros);
+}
 
 IndexFacts unknown(Type type) { return {SmallVector<Bit, 12>(getIndexBits(type))}; }
-IndexFacts uniform(Type type, unsigned zeros) { return {SmallVector<Bit, 12>(getIndexBits(type), {0, false, maxZeros}), zeros}; }
+IndexFacts uniform(Type type, unsigned zeros) {
+  return {SmallVector<Bit, 12>(getIndexBits(type), {0, false, maxZeros}), zeros};
+}
 
 /// What holds of any elementwise op: the result is uniform where all operands are.
 IndexFacts keepUniform(ArrayRef<IndexFacts> operands) {
@@ -114,7 +118,8 @@ IndexFacts compare(arith::CmpIOp op, const IndexFacts &left, const IndexFacts &r
     return result;
   const bool boundIsRight = llvm::is_contained({slt, sge, ult, uge}, op.getPredicate());
   const IndexFacts &x = boundIsRight ? left : right, &bound = boundIsRight ? right : left;
-  const uint32_t within = x.bitsWithin(std::min(bound.zerosOfRuns(), getElementBits(op.getLhs().getType()) - 1));
+  const uint32_t within =
+      x.bitsWithin(std::min(bound.zerosOfRuns(), getElementBits(op.getLhs().getType()) - 1));
   for (auto [i, to, by] : llvm::enumerate(result.bits, bound.bits))
     if (within >> i & 1 && by.step == 0)
       to = {0, by.isGuarded};
@@ -122,42 +127,57 @@ IndexFacts compare(arith::CmpIOp op, const IndexFacts &left, const IndexFacts &r
 }
 
 IndexFacts inferArithmetic(Operation *op, ArrayRef<IndexFacts> in) {
-  const std::optional<int64_t> right = in.size() == 2 ? getConstantInteger(op->getOperand(1)) : std::nullopt;
+  const std::optional<int64_t> right =
+      in.size() == 2 ? getConstantInteger(op->getOperand(1)) : std::nullopt;
   const unsigned width = getElementBits(op->getOperand(0).getType());
   const bool isShift = right >= 0 && right < std::min(width, maxZeros);
   auto divide = [&](bool isQuotient, bool floors) {
-    return Periodic{isQuotient, right > 0 ? right : std::nullopt, std::min(in[1].zerosOfRuns(), width - 1), floors}.apply(in[0], in[1]);
+    return Periodic{isQuotient, right > 0 ? right : std::nullopt,
+                    std::min(in[1].zerosOfRuns(), width - 1), floors}
+        .apply(in[0], in[1]);
   };
-  auto byPowerOfTwo = [&](bool isQuotient, unsigned count) { return Periodic{isQuotient, int64_t{1} << count, count}.apply(in[0], in[1]); };
+  auto byPowerOfTwo = [&](bool isQuotient, unsigned count) {
+    return Periodic{isQuotient, int64_t{1} << count, count}.apply(in[0], in[1]);
+  };
 
   return llvm::TypeSwitch<Operation *, IndexFacts>(op)
       .Case([&](arith::AddIOp) { return add(in[0], in[1]); })
       .Case([&](arith::SubIOp) { return add(in[0], scale(in[1], -1)); })
-      .Case([&](AddPtrOp add) { return ir::add(in[0], scale(in[1], getElementBytes(getPointeeType(add.getType())))); })
+      .Case([&](AddPtrOp add) {
+        return ir::add(in[0], scale(in[1], getElementBytes(getPointeeType(add.getType()))));
+      })
       .Case([&](arith::MulIOp) {
         if (std::optional<int64_t> left = getConstantInteger(op->getOperand(0)))
           return scale(in[1], *left);
         return right ? scale(in[0], *right) : multiply(in[0], in[1]);
       })
-      .Case([&](arith::ShLIOp) { return isShift ? scale(in[0], int64_t{1} << *right) : keepUniform(in); })
-      .Case<arith::DivSIOp, arith::DivUIOp>([&](auto) { return divide(true, isa<arith::DivUIOp>(op)); })
-      .Case<arith::RemSIOp, arith::RemUIOp>([&](auto) { return divide(false, isa<arith::RemUIOp>(op)); })
-      .Case<arith::ShRSIOp, arith::ShRUIOp>([&](auto) { return isShift ? byPowerOfTwo(true, *right) : keepUniform(in); })
+      .Case([&](arith::ShLIOp) {
+        return isShift ? scale(in[0], int64_t{1} << *right) : keepUniform(in);
+      })
+      .Case<arith::DivSIOp, arith::DivUIOp>(
+          [&](auto) { return divide(true, isa<arith::DivUIOp>(op)); })
+      .Case<arith::RemSIOp, arith::RemUIOp>(
+          [&](auto) { return divide(false, isa<arith::RemUIOp>(op)); })
+      .Case<arith::ShRSIOp, arith::ShRUIOp>(
+          [&](auto) { return isShift ? byPowerOfTwo(true, *right) : keepUniform(in); })
       .Case([&](arith::AndIOp) {
         if (right > 0 && right < maxStep && llvm::isMask_64(*right))
           return byPowerOfTwo(false, llvm::Log2_64(*right + 1));
         IndexFacts result = keepUniform(in);
-        const IndexFacts most = uniform(op->getResult(0).getType(), std::max(in[0].zerosOfRuns(), in[1].zerosOfRuns()));
+        const IndexFacts most =
+            uniform(op->getResult(0).getType(), std::max(in[0].zerosOfRuns(), in[1].zerosOfRuns()));
         takeFewestZeros(result, most, most);
         return result;
       })
-      .Case<arith::OrIOp, arith::XOrIOp, arith::MinSIOp, arith::MinUIOp, arith::MaxSIOp, arith::MaxUIOp>([&](auto) {
+      .Case<arith::OrIOp, arith::XOrIOp, arith::MinSIOp, arith::MinUIOp, arith::MaxSIOp,
+            arith::MaxUIOp>([&](auto) {
         IndexFacts result = keepUniform(in);
         takeFewestZeros(result, in[0], in[1]);
         return result;
       })
       .Case<arith::ExtSIOp, arith::ExtUIOp>([&](auto) {
-        IndexFacts result = Periodic{false, std::nullopt, width - 1}.apply(in[0], uniform(op->getResult(0).getType(), 0));
+        IndexFacts result = Periodic{false, std::nullopt, width - 1}.apply(
+            in[0], uniform(op->getResult(0).getType(), 0));
         takeFewestZeros(result, in[0], in[0]);
         return result;
       })
@@ -208,21 +228,32 @@ std::optional<int64_t> IndexFacts::span(uint32_t run) const {
   return sum;
 }
 
-uint32_t IndexFacts::guardedBits() const { return collectBits(*this, [](const Bit &bit) { return bit.isGuarded; }); }
-uint32_t IndexFacts::knownBits() const { return collectBits(*this, [](const Bit &bit) { return bit.step.has_value(); }); }
-uint32_t IndexFacts::nonNegativeBits() const { return collectBits(*this, [](const Bit &bit) { return bit.step >= 0; }); }
-uint32_t IndexFacts::uniformBits() const { return collectBits(*this, [](const Bit &bit) { return bit.step == 0; }); }
+uint32_t IndexFacts::guardedBits() const {
+  return collectBits(*this, [](const Bit &bit) { return bit.isGuarded; });
+}
+uint32_t IndexFacts::knownBits() const {
+  return collectBits(*this, [](const Bit &bit) { return bit.step.has_value(); });
+}
+uint32_t IndexFacts::nonNegativeBits() const {
+  return collectBits(*this, [](const Bit &bit) { return bit.step >= 0; });
+}
+uint32_t IndexFacts::uniformBits() const {
+  return collectBits(*this, [](const Bit &bit) { return bit.step == 0; });
+}
 
 BitMap IndexFacts::risingBits(int64_t unit) const {
   BitMap rising;
-  while (uint32_t set = collectBits(*this, [&](const Bit &bit) { return bit.step == unit << rising.size(); }))
+  while (uint32_t set =
+             collectBits(*this, [&](const Bit &bit) { return bit.step == unit << rising.size(); }))
     rising.push_back(static_cast<int8_t>(llvm::countr_zero(set)));
   return rising;
 }
 
 uint32_t IndexFacts::bitsWithin(unsigned count) const {
   for (unsigned low = std::min(count, zeros); low > 0; --low) {
-    const uint32_t run = collectBits(*this, [&](const Bit &bit) { return !bit.isGuarded && bit.step >= 0 && bit.step < int64_t{1} << low; });
+    const uint32_t run = collectBits(*this, [&](const Bit &bit) {
+      return !bit.isGuarded && bit.step >= 0 && bit.step < int64_t{1} << low;
+    });
     if (zerosOfRuns(run) >= low && span(run) < int64_t{1} << low)
       return run;
   }
@@ -249,8 +280,11 @@ std::optional<bool> isSignedBreak(Operation *op) {
 }
 
 IndexAnalysis::IndexAnalysis(func::FuncOp kernel) {
-  for (auto [argument, facts] : llvm::zip(kernel.getArguments(), getAssumptions(kernel).arguments)) {
-    const unsigned natural = isa<PointerType>(argument.getType()) ? getElementBytes(getPointeeType(argument.getType())) : 1;
+  for (auto [argument, facts] :
+       llvm::zip(kernel.getArguments(), getAssumptions(kernel).arguments)) {
+    const unsigned natural = isa<PointerType>(argument.getType())
+                                 ? getElementBytes(getPointeeType(argument.getType()))
+                                 : 1;
     known[argument].zeros = zerosOf(std::max(facts.multipleOf, natural));
   }
   visit(kernel.front());
@@ -262,18 +296,21 @@ IndexFacts IndexAnalysis::get(Value value) const {
 }
 
 BitMap IndexAnalysis::getContiguousBits(AccessOpInterface access) const {
-  return get(access.getPointer()).risingBits(getElementBytes(getPointeeType(access.getPointer().getType())));
+  return get(access.getPointer())
+      .risingBits(getElementBytes(getPointeeType(access.getPointer().getType())));
 }
 
 unsigned IndexAnalysis::getVectorBits(AccessOpInterface access) const {
   constexpr unsigned widestAccessBits = 4;
   if (access.signals())
     return 0;
-  const unsigned elementBits = zerosOf(getElementBytes(getPointeeType(access.getPointer().getType())));
+  const unsigned elementBits =
+      zerosOf(getElementBytes(getPointeeType(access.getPointer().getType())));
   const IndexFacts facts = get(access.getPointer());
   const BitMap contiguous = getContiguousBits(access);
   unsigned count = std::min<unsigned>(contiguous.size(), widestAccessBits - elementBits);
-  while (count > 0 && facts.zerosOfRuns(imageOf(ArrayRef(contiguous).take_front(count))) < count + elementBits)
+  while (count > 0 &&
+         facts.zerosOfRuns(imageOf(ArrayRef(contiguous).take_front(count))) < count + elementBits)
     --count;
   return count;
 }
@@ -354,7 +391,8 @@ IndexFacts IndexAnalysis::infer(Operation *op) const {
   if (!op->hasTrait<OpTrait::Elementwise>() || op->getNumOperands() == 0)
     return unknown(type);
   return inferArithmetic(op, llvm::map_to_vector<3>(op->getOperands(), [&](Value operand) {
-                           return isTile(operand) ? get(operand) : uniform(type, get(operand).zeros);
+                           return isTile(operand) ? get(operand)
+                                                  : uniform(type, get(operand).zeros);
                          }));
 }
 
@@ -369,7 +407,9 @@ IndexFacts IndexAnalysis::inferHint(HintOp op) const {
   }
   IndexFacts facts = get(source);
   const ArrayRef<int64_t> shape = getShape(op.getType());
-  const int64_t unit = isa<PointerType>(getElementTypeOrSelf(op.getType())) ? getElementBytes(getPointeeType(op.getType())) : 1;
+  const int64_t unit = isa<PointerType>(getElementTypeOrSelf(op.getType()))
+                           ? getElementBytes(getPointeeType(op.getType()))
+                           : 1;
   for (unsigned axis : llvm::seq(lengths ? shape.size() : 0)) {
     const unsigned first = llvm::countr_zero(bitsOfAxis(shape, axis));
     // A false promise of this kind is common, so a step that has a guard keeps it.

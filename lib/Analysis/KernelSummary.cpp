@@ -15,7 +15,8 @@ constexpr unsigned widestAccess = 16;
 /// The values whose divisibility carries over to `value`.
 SmallVector<Value> getAddressInputs(Value value) {
   if (std::optional<Carried> variable = Carried::of(value))
-    return llvm::map_to_vector(variable->sources(), [](OpOperand *source) { return source->get(); });
+    return llvm::map_to_vector(variable->sources(),
+                               [](OpOperand *source) { return source->get(); });
   if (auto loop = scf::getForInductionVarOwner(value))
     return {loop.getLowerBound(), loop.getStep()};
   Operation *op = value.getDefiningOp();
@@ -23,15 +24,17 @@ SmallVector<Value> getAddressInputs(Value value) {
     return op->getOperands().drop_front();
   if (isa_and_present<arith::ShLIOp>(op))
     return {op->getOperand(0)};
-  if (isa_and_present<AddPtrOp, PtrCastOp, SplatOp, HintOp, ShapeOpInterface, arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::RemSIOp,
-                      arith::RemUIOp, arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp, arith::MinSIOp, arith::MaxSIOp>(op))
+  if (isa_and_present<AddPtrOp, PtrCastOp, SplatOp, HintOp, ShapeOpInterface, arith::AddIOp,
+                      arith::SubIOp, arith::MulIOp, arith::RemSIOp, arith::RemUIOp, arith::ExtSIOp,
+                      arith::ExtUIOp, arith::TruncIOp, arith::MinSIOp, arith::MaxSIOp>(op))
     return op->getOperands();
   return {};
 }
 
 /// The scalar that a tile repeats, behind any casts.
 Value getRepeatedScalar(Value value) {
-  while (isa_and_present<SplatOp, HintOp, ShapeOpInterface, arith::ExtSIOp, arith::ExtUIOp>(value.getDefiningOp()))
+  while (isa_and_present<SplatOp, HintOp, ShapeOpInterface, arith::ExtSIOp, arith::ExtUIOp>(
+      value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   return isTile(value) ? nullptr : value;
 }
@@ -42,13 +45,17 @@ uint64_t estimateWork(Block &block) {
   for (Operation &op : block) {
     uint64_t trips = 1;
     if (auto loop = dyn_cast<LoopLikeOpInterface>(op))
-      trips = loop.getStaticTripCount().value_or(APInt(64, unknownWork)).getLimitedValue(unknownWork);
+      trips =
+          loop.getStaticTripCount().value_or(APInt(64, unknownWork)).getLimitedValue(unknownWork);
     if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op)) {
       for (Region &region : op.getRegions())
         for (Block &inner : region)
           work = llvm::SaturatingMultiplyAdd(trips, estimateWork(inner), work);
-    } else if (isa<AccessOpInterface>(op) || llvm::any_of(op.getOperandTypes(), [](Type type) { return isa<FloatType>(getElementTypeOrSelf(type)); })) {
-      work += (isa<MathOp>(op) || isa<math::MathDialect>(op.getDialect()) ? mathCost : 1) << getIndexBits(op.getOperand(0));
+    } else if (isa<AccessOpInterface>(op) || llvm::any_of(op.getOperandTypes(), [](Type type) {
+                 return isa<FloatType>(getElementTypeOrSelf(type));
+               })) {
+      work += (isa<MathOp>(op) || isa<math::MathDialect>(op.getDialect()) ? mathCost : 1)
+              << getIndexBits(op.getOperand(0));
     }
     work = std::min(work, unknownWork);
   }
@@ -70,7 +77,8 @@ std::vector<ArgumentUse> findArgumentUses(func::FuncOp kernel) {
   std::vector<ArgumentUse> uses(kernel.getNumArguments());
   auto useOf = [&](Value value) {
     auto argument = dyn_cast_if_present<BlockArgument>(value);
-    return argument && argument.getOwner() == &kernel.front() ? &uses[argument.getArgNumber()] : nullptr;
+    return argument && argument.getOwner() == &kernel.front() ? &uses[argument.getArgNumber()]
+                                                              : nullptr;
   };
 
   // Each value with the multiple of it that would align the accesses that it feeds.
@@ -110,7 +118,9 @@ std::vector<ArgumentUse> findArgumentUses(func::FuncOp kernel) {
   }
 
   const unsigned bits = getLargestIndexBits(kernel);
-  if (bits > alwaysWholeBits && kernel.walk([](Operation *op) { return WalkResult(failure(isa<ReduceOp, ScanOp>(op))); }).wasInterrupted())
+  if (bits > alwaysWholeBits &&
+      kernel.walk([](Operation *op) { return WalkResult(failure(isa<ReduceOp, ScanOp>(op))); })
+          .wasInterrupted())
     for (auto [use, type] : llvm::zip(uses, kernel.getArgumentTypes()))
       if (use.usefulMultiple > 1 && isa<IntegerType>(type))
         use.tileLength = 1U << bits;

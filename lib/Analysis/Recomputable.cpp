@@ -10,8 +10,11 @@ Recomputable::Recomputable(Operation *kernel) {
     if (op->getNumResults() != 1 || !isTile(op->getResult(0)))
       return;
     const Value result = op->getResult(0);
-    const bool isIndexArithmetic = op->hasTrait<OpTrait::Elementwise>() && !isa<FloatType>(getElementTypeOrSelf(result)) && !isa<arith::BitcastOp>(op);
-    if (!isIndexArithmetic && !isa<arith::ConstantOp, SplatOp, ArangeOp, IotaOp, ShapeOpInterface>(op))
+    const bool isIndexArithmetic = op->hasTrait<OpTrait::Elementwise>() &&
+                                   !isa<FloatType>(getElementTypeOrSelf(result)) &&
+                                   !isa<arith::BitcastOp>(op);
+    if (!isIndexArithmetic &&
+        !isa<arith::ConstantOp, SplatOp, ArangeOp, IotaOp, ShapeOpInterface>(op))
       return;
     unsigned depth = 0;
     for (Value operand : llvm::make_filter_range(op->getOperands(), isTile))

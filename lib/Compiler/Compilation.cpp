@@ -33,21 +33,31 @@ std::string toJson(const LaunchDescriptor &descriptor) {
   namespace json = llvm::json;
   json::Array parameters, sites;
   for (const LaunchDescriptor::Slot &slot : descriptor.parameters)
-    parameters.push_back(json::Object{{"name", slot.name}, {"type", toString(slot.type)}, {"offset", slot.offset}});
+    parameters.push_back(
+        json::Object{{"name", slot.name}, {"type", toString(slot.type)}, {"offset", slot.offset}});
   for (const Site &site : descriptor.sites)
-    sites.push_back(json::Object{{"position", json::fixUTF8(site.position)}, {"message", json::fixUTF8(site.message)}});
+    sites.push_back(json::Object{{"position", json::fixUTF8(site.position)},
+                                 {"message", json::fixUTF8(site.message)}});
   return llvm::formatv("{0:2}\n", json::Value(json::Object{
-      {"entry", descriptor.entry}, {"parameters", std::move(parameters)}, {"hidden_offset", descriptor.hiddenOffset},
-      {"threads_per_program", descriptor.threadsPerProgram}, {"max_programs_per_block", descriptor.maxProgramsPerBlock},
-      {"shared_bytes", descriptor.sharedBytes}, {"workspace_bytes", descriptor.workspaceBytes}, {"assertions", std::move(sites)}}));
+                                      {"entry", descriptor.entry},
+                                      {"parameters", std::move(parameters)},
+                                      {"hidden_offset", descriptor.hiddenOffset},
+                                      {"threads_per_program", descriptor.threadsPerProgram},
+                                      {"max_programs_per_block", descriptor.maxProgramsPerBlock},
+                                      {"shared_bytes", descriptor.sharedBytes},
+                                      {"workspace_bytes", descriptor.workspaceBytes},
+                                      {"assertions", std::move(sites)}}));
 }
 
 } // namespace
 
-Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel, const Signature &signature)
+Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel,
+                   const Signature &signature)
     : source(std::move(origin)), module(source->emit(kernel, signature)) {
   // What is dead must not count as a use of an argument.
-  source->runPasses(*module, [](OpPassManager &passes) { passes.addNestedPass<func::FuncOp>(createSimplifyPass()); });
+  source->runPasses(*module, [](OpPassManager &passes) {
+    passes.addNestedPass<func::FuncOp>(createSimplifyPass());
+  });
   const auto function = getFirst<func::FuncOp>(*module);
   required = getAssumptions(function);
   uses = findArgumentUses(function);
@@ -62,7 +72,8 @@ Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel, c
   }
 }
 
-OwningOpRef<ModuleOp> Instance::lower(const Assumptions &assumptions, const Target &target, Stage stage, LaunchDescriptor &descriptor) const {
+OwningOpRef<ModuleOp> Instance::lower(const Assumptions &assumptions, const Target &target,
+                                      Stage stage, LaunchDescriptor &descriptor) const {
   OwningOpRef<ModuleOp> variant = module.get().clone();
   addAssumptions(getFirst<func::FuncOp>(*variant), assumptions);
   descriptor = describeKernel(getFirst<func::FuncOp>(*variant));
@@ -94,7 +105,8 @@ CompiledKernel Instance::compile(const Assumptions &assumptions, const Target &t
   return kernel;
 }
 
-std::string Instance::emit(const Assumptions &assumptions, const Target &target, Stage stage) const {
+std::string Instance::emit(const Assumptions &assumptions, const Target &target,
+                           Stage stage) const {
   const bool isCuda = target.kind == DeviceKind::Cuda;
   if (!isCuda && stage != Stage::Tile && stage != Stage::Llvm)
     throw Error("code for the host has only the stages 'tile' and 'llvm'");
@@ -102,7 +114,8 @@ std::string Instance::emit(const Assumptions &assumptions, const Target &target,
   const OwningOpRef<ModuleOp> variant = lower(assumptions, target, stage, descriptor);
   switch (stage) {
   case Stage::Llvm:
-    return isCuda ? emitGpuLlvm(getFirst<gpu::GPUModuleOp>(*variant), target.arch) : emitHostLlvm(*variant);
+    return isCuda ? emitGpuLlvm(getFirst<gpu::GPUModuleOp>(*variant), target.arch)
+                  : emitHostLlvm(*variant);
   case Stage::Ptx:
     return emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch);
   case Stage::Cubin:

@@ -16,7 +16,8 @@ public:
 
 private:
   /// Runs the MLIR passes up to `stage`, and fills in the descriptor as they make it known.
-  OwningOpRef<ModuleOp> lower(const Assumptions &assumptions, const Target &target, Stage stage, LaunchDescriptor &descriptor) const;
+  OwningOpRef<ModuleOp> lower(const Assumptions &assumptions, const Target &target, Stage stage,
+                              LaunchDescriptor &descriptor) const;
 
   std::shared_ptr<Source> source;
   OwningOpRef<ModuleOp> module;

@@ -15,16 +15,19 @@ class MlirSource final : public Source {
 public:
   /// The front end gets no text. It only evaluates grids and constants.
   MlirSource(std::unique_ptr<dsl::SourceFile> text, SourceOptions options)
-      : Source(std::make_unique<dsl::SourceFile>(text->path(), ""), std::move(options)), file(std::move(text)) {}
+      : Source(std::make_unique<dsl::SourceFile>(text->path(), ""), std::move(options)),
+        file(std::move(text)) {}
 
   void parse() {
     llvm::SourceMgr buffers;
     buffers.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(file->text(), path), SMLoc());
     Block block;
     AsmParserState state;
-    require([&] { return parseAsmSourceFile(buffers, &block, ParserConfig(&getContext()), &state); });
+    require(
+        [&] { return parseAsmSourceFile(buffers, &block, ParserConfig(&getContext()), &state); });
     block.walk([&](func::FuncOp function) { nameArguments(function, state); });
-    module = mlir::detail::constructContainerOpForParserIfNecessary<ModuleOp>(&block, &getContext(), FileLineColLoc::get(&getContext(), path, 1, 1));
+    module = mlir::detail::constructContainerOpForParserIfNecessary<ModuleOp>(
+        &block, &getContext(), FileLineColLoc::get(&getContext(), path, 1, 1));
     runPasses(*module, buildInlinePipeline);
   }
 
@@ -59,11 +62,16 @@ public:
   }
 
   OwningOpRef<ModuleOp> emit(const KernelSource &kernel, const Signature &signature) override {
-    for (auto [name, parameter, binding] : llvm::zip(kernel.parameterNames, kernel.parameters, signature.bindings)) {
-      const Binding fixed = parameter.type ? Binding(*parameter.type) : Binding(parameter.defaultValue.value_or(None()));
-      auto spell = [](const Binding &which) { return std::visit([](const auto &part) { return toString(part); }, which); };
+    for (auto [name, parameter, binding] :
+         llvm::zip(kernel.parameterNames, kernel.parameters, signature.bindings)) {
+      const Binding fixed = parameter.type ? Binding(*parameter.type)
+                                           : Binding(parameter.defaultValue.value_or(None()));
+      auto spell = [](const Binding &which) {
+        return std::visit([](const auto &part) { return toString(part); }, which);
+      };
       if (spell(binding) != spell(fixed))
-        throw Error("'" + path + "' fixes '" + name + "' as " + spell(fixed) + ", so it cannot be " + spell(binding));
+        throw Error("'" + path + "' fixes '" + name + "' as " + spell(fixed) +
+                    ", so it cannot be " + spell(binding));
     }
     OwningOpRef<ModuleOp> result = ModuleOp::create(module->getLoc());
     setInteger(*result, attr::version, formatVersion);
@@ -74,15 +82,20 @@ public:
   }
 
 private:
-  const dsl::SourceFile *findFile(StringRef name) override { return name == path ? file.get() : nullptr; }
+  const dsl::SourceFile *findFile(StringRef name) override {
+    return name == path ? file.get() : nullptr;
+  }
 
   static void nameArguments(func::FuncOp function, const AsmParserState &state) {
-    const AsmParserState::BlockDefinition *block = function.isExternal() ? nullptr : state.getBlockDef(&function.front());
+    const AsmParserState::BlockDefinition *block =
+        function.isExternal() ? nullptr : state.getBlockDef(&function.front());
     for (unsigned i : llvm::seq<unsigned>(block ? block->arguments.size() : 0)) {
       const SMRange place = block->arguments[i].loc;
-      const StringRef name(place.Start.getPointer(), place.End.getPointer() - place.Start.getPointer());
+      const StringRef name(place.Start.getPointer(),
+                           place.End.getPointer() - place.Start.getPointer());
       if (!function.getArgAttr(i, attr::name))
-        function.setArgAttr(i, attr::name, StringAttr::get(function.getContext(), name.drop_front()));
+        function.setArgAttr(i, attr::name,
+                            StringAttr::get(function.getContext(), name.drop_front()));
     }
   }
 
@@ -108,7 +121,8 @@ private:
 
 } // namespace
 
-std::shared_ptr<Source> openMlirSource(std::unique_ptr<dsl::SourceFile> file, SourceOptions options) {
+std::shared_ptr<Source> openMlirSource(std::unique_ptr<dsl::SourceFile> file,
+                                       SourceOptions options) {
   auto source = std::make_shared<MlirSource>(std::move(file), std::move(options));
   source->parse();
   return source;

@@ -7,12 +7,15 @@ namespace {
 
 class SourceKernel final : public KernelSource {
 public:
-  SourceKernel(std::shared_ptr<ir::Source> origin, std::string_view wanted) : source(std::move(origin)) {
+  SourceKernel(std::shared_ptr<ir::Source> origin, std::string_view wanted)
+      : source(std::move(origin)) {
     name = wanted.empty() ? findOnlyKernel() : std::string(wanted);
     source->describe(*this);
   }
 
-  std::unique_ptr<TypedKernel> instantiate(const Signature &signature) const override { return std::make_unique<ir::Instance>(source, *this, signature); }
+  std::unique_ptr<TypedKernel> instantiate(const Signature &signature) const override {
+    return std::make_unique<ir::Instance>(source, *this, signature);
+  }
 
 private:
   std::string findOnlyKernel() const {
@@ -20,24 +23,29 @@ private:
     if (names.empty())
       throw Error("'" + source->path + "' has no kernel");
     if (names.size() > 1)
-      throw Error("'" + source->path + "' has several kernels; name one of " + llvm::join(names, ", "));
+      throw Error("'" + source->path + "' has several kernels; name one of " +
+                  llvm::join(names, ", "));
     return names.front();
   }
 
   std::shared_ptr<ir::Source> source;
 };
 
-CompileRequest::Parameter bind(const KernelSource &kernel, size_t index, const CompileRequest &request) {
+CompileRequest::Parameter bind(const KernelSource &kernel, size_t index,
+                               const CompileRequest &request) {
   const Parameter &parameter = kernel.parameters[index];
   const std::string &name = kernel.parameterNames[index];
-  auto refusal = [&](const std::string &why) { return Error("argument '" + name + "' of kernel '" + kernel.name + "' " + why); };
+  auto refusal = [&](const std::string &why) {
+    return Error("argument '" + name + "' of kernel '" + kernel.name + "' " + why);
+  };
   const auto given = request.parameters.find(name);
   if (given == request.parameters.end()) {
     if (parameter.defaultValue)
       return {*parameter.defaultValue};
     if (parameter.type)
       return {*parameter.type};
-    throw refusal(parameter.isConstexpr ? "is a constexpr and needs a value" : "needs a type or a value");
+    throw refusal(parameter.isConstexpr ? "is a constexpr and needs a value"
+                                        : "needs a type or a value");
   }
 
   const auto *type = std::get_if<ParameterType>(&given->second.binding);
@@ -46,8 +54,10 @@ CompileRequest::Parameter bind(const KernelSource &kernel, size_t index, const C
   if (type && parameter.type && *type != *parameter.type)
     throw refusal("has type " + toString(*parameter.type) + ", so it cannot be " + toString(*type));
   const unsigned multiple = given->second.facts.multipleOf;
-  if (!llvm::isPowerOf2_32(multiple) || multiple > 1U << 30 || (multiple > 1 && type && !type->isPointer && isFloat(type->dtype)))
-    throw refusal("cannot be promised to be a multiple of " + std::to_string(multiple) + "; that takes a pointer or an integer, and a power of two");
+  if (!llvm::isPowerOf2_32(multiple) || multiple > 1U << 30 ||
+      (multiple > 1 && type && !type->isPointer && isFloat(type->dtype)))
+    throw refusal("cannot be promised to be a multiple of " + std::to_string(multiple) +
+                  "; that takes a pointer or an integer, and a power of two");
   return given->second;
 }
 
@@ -59,7 +69,9 @@ std::shared_ptr<ir::Source> open(std::unique_ptr<dsl::SourceFile> file, SourceOp
 
 } // namespace
 
-Module Module::fromFile(const std::string &path, SourceOptions options) { return Module(open(dsl::SourceFile::read(path), std::move(options))); }
+Module Module::fromFile(const std::string &path, SourceOptions options) {
+  return Module(open(dsl::SourceFile::read(path), std::move(options)));
+}
 
 Module Module::fromSource(std::string_view text, SourceOptions options, const std::string &name) {
   return Module(open(std::make_unique<dsl::SourceFile>(name, text), std::move(options)));
@@ -67,9 +79,12 @@ Module Module::fromSource(std::string_view text, SourceOptions options, const st
 
 std::vector<std::string> Module::kernelNames() const { return source->findKernels(); }
 
-Kernel Module::kernel(std::string_view name) const { return Kernel(std::make_shared<SourceKernel>(source, name)); }
+Kernel Module::kernel(std::string_view name) const {
+  return Kernel(std::make_shared<SourceKernel>(source, name));
+}
 
-std::string Module::compile(std::string_view name, const CompileRequest &request, Stage stage) const {
+std::string Module::compile(std::string_view name, const CompileRequest &request,
+                            Stage stage) const {
   const SourceKernel kernel(source, name);
   for (const std::string &given : llvm::make_first_range(request.parameters))
     if (!llvm::is_contained(kernel.parameterNames, given))
@@ -87,9 +102,12 @@ std::string Module::compile(std::string_view name, const CompileRequest &request
 }
 
 Constant Module::evaluate(std::string_view expression) const {
-  return source->frontend.evaluateConstant(expression, "the value '" + std::string(expression) + "'");
+  return source->frontend.evaluateConstant(expression,
+                                           "the value '" + std::string(expression) + "'");
 }
 
-Grid Module::evaluateGrid(std::string_view expression, const Meta &meta) const { return source->frontend.evaluateGrid(expression, meta); }
+Grid Module::evaluateGrid(std::string_view expression, const Meta &meta) const {
+  return source->frontend.evaluateGrid(expression, meta);
+}
 
 } // namespace tile

@@ -65,7 +65,8 @@ void buildNvvmPipeline(OpPassManager &module, unsigned arch) {
   module.addPass(createThreadsToNvvmPass({.arch = arch}));
   OpPassManager &kernels = module.nest<gpu::GPUModuleOp>();
   kernels.addPass(createSCFToControlFlowPass());
-  kernels.addPass(createConvertGpuOpsToNVVMOps({.indexBitwidth = 32, .allowedDialects = {"arith", "cf", "ub", "vector"}}));
+  kernels.addPass(createConvertGpuOpsToNVVMOps(
+      {.indexBitwidth = 32, .allowedDialects = {"arith", "cf", "ub", "vector"}}));
   kernels.addPass(createReconcileUnrealizedCastsPass());
 }
 
@@ -76,8 +77,9 @@ void buildSimPipeline(OpPassManager &module) {
 }
 
 void registerDialects(DialectRegistry &registry) {
-  registry.insert<TileDialect, cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect, LLVM::LLVMDialect, math::MathDialect, NVVM::NVVMDialect,
-                  scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<TileDialect, cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
+                  LLVM::LLVMDialect, math::MathDialect, NVVM::NVVMDialect, scf::SCFDialect,
+                  vector::VectorDialect>();
   func::registerInlinerExtension(registry);
   arith::registerConvertArithToLLVMInterface(registry);
   cf::registerConvertControlFlowToLLVMInterface(registry);
@@ -92,7 +94,8 @@ void registerDialects(DialectRegistry &registry) {
 namespace {
 
 struct ArchOption : PassPipelineOptions<ArchOption> {
-  Option<unsigned> arch{*this, "arch", llvm::cl::desc("The compute capability times ten"), llvm::cl::init(90)};
+  Option<unsigned> arch{*this, "arch", llvm::cl::desc("The compute capability times ten"),
+                        llvm::cl::init(90)};
 };
 
 void buildFrontPipeline(OpPassManager &module) {
@@ -119,19 +122,25 @@ void registerPassesAndPipelines() {
   registerPass([] { return createReconcileUnrealizedCastsPass(); });
 
   PassPipelineRegistration<>("tile-optimize", "Tile IR to optimised tile IR", buildFrontPipeline);
-  PassPipelineRegistration<>("tile-to-gpu", "Tile IR to per-thread IR in a gpu.module", buildToGpuPipeline);
+  PassPipelineRegistration<>("tile-to-gpu", "Tile IR to per-thread IR in a gpu.module",
+                             buildToGpuPipeline);
   PassPipelineRegistration<ArchOption>("tile-gpu-to-nvvm", "Per-thread IR to the NVVM dialect",
-                                       [](OpPassManager &module, const ArchOption &options) { buildNvvmPipeline(module, options.arch); });
-  PassPipelineRegistration<>("tile-gpu-to-sim", "Per-thread IR to the LLVM dialect, for the simulator", buildSimPipeline);
-  PassPipelineRegistration<ArchOption>("tile-to-ptx", "Tile IR to a gpu.binary with PTX", [](OpPassManager &module, const ArchOption &options) {
-    buildToGpuPipeline(module);
-    buildNvvmPipeline(module, options.arch);
-    module.addPass(createEmitPtxPass({.arch = options.arch}));
-  });
-  PassPipelineRegistration<>("tile-to-cpu", "Tile IR to the LLVM dialect, for the CPU", [](OpPassManager &module) {
-    buildFrontPipeline(module);
-    buildCpuPipeline(module);
-  });
+                                       [](OpPassManager &module, const ArchOption &options) {
+                                         buildNvvmPipeline(module, options.arch);
+                                       });
+  PassPipelineRegistration<>(
+      "tile-gpu-to-sim", "Per-thread IR to the LLVM dialect, for the simulator", buildSimPipeline);
+  PassPipelineRegistration<ArchOption>("tile-to-ptx", "Tile IR to a gpu.binary with PTX",
+                                       [](OpPassManager &module, const ArchOption &options) {
+                                         buildToGpuPipeline(module);
+                                         buildNvvmPipeline(module, options.arch);
+                                         module.addPass(createEmitPtxPass({.arch = options.arch}));
+                                       });
+  PassPipelineRegistration<>("tile-to-cpu", "Tile IR to the LLVM dialect, for the CPU",
+                             [](OpPassManager &module) {
+                               buildFrontPipeline(module);
+                               buildCpuPipeline(module);
+                             });
 }
 
 } // namespace tile::ir

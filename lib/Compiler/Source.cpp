@@ -11,7 +11,8 @@ struct Report {
   std::string message;
 };
 
-/// Handlers belong to the context, which all threads share, so each thread says where its errors go.
+/// Handlers belong to the context, which all threads share, so each thread says where its errors
+/// go.
 thread_local std::optional<Report> *firstError = nullptr;
 
 /// The place itself, then each call that led there.
@@ -32,7 +33,8 @@ MLIRContext &getContext() {
     registerDialects(registry);
     auto *made = new MLIRContext(registry, MLIRContext::Threading::DISABLED);
     made->loadAllAvailableDialects();
-    // A pool turns the context's locks on. With one worker, MLIR never starts it, so `fork` is safe.
+    // A pool turns the context's locks on. With one worker, MLIR never starts it, so `fork` is
+    // safe.
     made->setThreadPool(*new llvm::StdThreadPool(llvm::hardware_concurrency(1)));
     made->printOpOnDiagnostic(false);
     made->getDiagEngine().registerHandler([](Diagnostic &diagnostic) {
@@ -51,12 +53,16 @@ Site Source::locate(Location location, StringRef message) {
   SmallVector<dsl::Span> chain;
   for (FileLineColRange place : places)
     if (const dsl::SourceFile *file = findFile(place.getFilename()))
-      chain.push_back({file, file->offsetOf({place.getStartLine(), place.getStartColumn()}), file->offsetOf({place.getEndLine(), place.getEndColumn()})});
+      chain.push_back({file, file->offsetOf({place.getStartLine(), place.getStartColumn()}),
+                       file->offsetOf({place.getEndLine(), place.getEndColumn()})});
   if (!chain.empty())
     return {dsl::formatPosition(chain.front()), message.str(), dsl::formatContext(chain)};
   if (places.empty())
     return {path, message.str(), ""};
-  return {(places.front().getFilename().getValue() + ":" + Twine(places.front().getStartLine()) + ":" + Twine(places.front().getStartColumn())).str(), message.str(), ""};
+  return {(places.front().getFilename().getValue() + ":" + Twine(places.front().getStartLine()) +
+           ":" + Twine(places.front().getStartColumn()))
+              .str(),
+          message.str(), ""};
 }
 
 void Source::require(function_ref<LogicalResult()> action) {
@@ -64,7 +70,8 @@ void Source::require(function_ref<LogicalResult()> action) {
   const llvm::SaveAndRestore sink(firstError, &report);
   if (succeeded(action()))
     return;
-  const Site site = report ? locate(report->location, report->message) : Site{path, "cannot compile the kernel", ""};
+  const Site site = report ? locate(report->location, report->message)
+                           : Site{path, "cannot compile the kernel", ""};
   throw SourceError(site.position + ": error: " + site.message + site.context);
 }
 

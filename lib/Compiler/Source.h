@@ -11,14 +11,17 @@ MLIRContext &getContext();
 
 class Source {
 public:
-  Source(std::unique_ptr<dsl::SourceFile> file, SourceOptions options) : path(file->path()), frontend(std::move(file), std::move(options)) {}
+  Source(std::unique_ptr<dsl::SourceFile> file, SourceOptions options)
+      : path(file->path()), frontend(std::move(file), std::move(options)) {}
   virtual ~Source() = default;
 
   virtual std::vector<std::string> findKernels() { return frontend.findKernels(); }
   /// Fills in the parameters of the kernel that `kernel.name` names.
   virtual void describe(KernelSource &kernel) { frontend.describe(kernel); }
   /// A module with one inlined kernel.
-  virtual OwningOpRef<ModuleOp> emit(const KernelSource &kernel, const Signature &signature) { return frontend.emit(getContext(), kernel, signature); }
+  virtual OwningOpRef<ModuleOp> emit(const KernelSource &kernel, const Signature &signature) {
+    return frontend.emit(getContext(), kernel, signature);
+  }
 
   /// Calls `action`, and throws what MLIR reports if it fails.
   void require(function_ref<LogicalResult()> action);
@@ -32,6 +35,7 @@ protected:
   virtual const dsl::SourceFile *findFile(StringRef name) { return frontend.findFile(name); }
 };
 
-std::shared_ptr<Source> openMlirSource(std::unique_ptr<dsl::SourceFile> file, SourceOptions options);
+std::shared_ptr<Source> openMlirSource(std::unique_ptr<dsl::SourceFile> file,
+                                       SourceOptions options);
 
 } // namespace tile::ir

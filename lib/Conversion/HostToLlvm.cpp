@@ -23,9 +23,12 @@ void lowerPrintf(gpu::PrintfOp op, ModuleOp module, unsigned number) {
   auto function = module.lookupSymbol<LLVM::LLVMFuncOp>("printf");
   if (!function) {
     Builder atTop(&module.front());
-    function = LLVM::LLVMFuncOp::create(atTop, "printf", LLVM::LLVMFunctionType::get(b.getI32Type(), pointer, /*isVarArg=*/true));
+    function = LLVM::LLVMFuncOp::create(
+        atTop, "printf", LLVM::LLVMFunctionType::get(b.getI32Type(), pointer, /*isVarArg=*/true));
   }
-  SmallVector<Value> operands = {LLVM::createGlobalString(b.getLoc(), b, "format." + std::to_string(number), op.getFormat().str() + '\0', LLVM::Linkage::Internal)};
+  SmallVector<Value> operands = {
+      LLVM::createGlobalString(b.getLoc(), b, "format." + std::to_string(number),
+                               op.getFormat().str() + '\0', LLVM::Linkage::Internal)};
   llvm::append_range(operands, op.getArgs());
   LLVM::CallOp::create(b, function, operands);
   op.erase();
@@ -34,18 +37,22 @@ void lowerPrintf(gpu::PrintfOp op, ModuleOp module, unsigned number) {
 LogicalResult lowerRuntimeCalls(ModuleOp module) {
   SiteTable sites(module);
   unsigned formats = 0;
-  return failure(module.walk([&](Operation *op) -> WalkResult {
-    if (isa<LLVM::InlineAsmOp>(op))
-      return op->emitError("inline PTX runs only on the cuda device");
-    if (auto print = dyn_cast<gpu::PrintfOp>(op)) {
-      lowerPrintf(print, module, formats++);
-    } else if (auto fail = dyn_cast<ThreadFailOp>(op)) {
-      Builder b(op);
-      callExternal(b, "tile_fail_assertion", nullptr, {b.i32(sites.add(fail.getLoc(), fail.getMessage()) + 1), fail.getX(), fail.getY(), fail.getZ()});
-      fail.erase();
-    }
-    return success();
-  }).wasInterrupted());
+  return failure(module
+                     .walk([&](Operation *op) -> WalkResult {
+                       if (isa<LLVM::InlineAsmOp>(op))
+                         return op->emitError("inline PTX runs only on the cuda device");
+                       if (auto print = dyn_cast<gpu::PrintfOp>(op)) {
+                         lowerPrintf(print, module, formats++);
+                       } else if (auto fail = dyn_cast<ThreadFailOp>(op)) {
+                         Builder b(op);
+                         callExternal(b, "tile_fail_assertion", nullptr,
+                                      {b.i32(sites.add(fail.getLoc(), fail.getMessage()) + 1),
+                                       fail.getX(), fail.getY(), fail.getZ()});
+                         fail.erase();
+                       }
+                       return success();
+                     })
+                     .wasInterrupted());
 }
 
 struct HostToLlvmPass : impl::HostToLlvmPassBase<HostToLlvmPass> {
@@ -60,7 +67,8 @@ struct HostToLlvmPass : impl::HostToLlvmPassBase<HostToLlvmPass> {
     populateVectorToLLVMConversionPatterns(types, patterns);
     LLVMConversionTarget target(getContext());
     target.addLegalOp<ModuleOp>();
-    if (failed(lowerRuntimeCalls(getOperation())) || failed(applyFullConversion(getOperation(), target, std::move(patterns))))
+    if (failed(lowerRuntimeCalls(getOperation())) ||
+        failed(applyFullConversion(getOperation(), target, std::move(patterns))))
       signalPassFailure();
   }
 };

@@ -16,13 +16,15 @@ Value Builder::foldNew(Operation *op) {
 }
 
 Operation *Builder::cloneWith(Operation *op, ValueRange operands, TypeRange types) {
-  return insert(Operation::create(op->getLoc(), op->getName(), types, operands, op->getRawDictionaryAttrs(),
-                                  op->getPropertiesStorage(), BlockRange(), op->getNumRegions()));
+  return insert(Operation::create(op->getLoc(), op->getName(), types, operands,
+                                  op->getRawDictionaryAttrs(), op->getPropertiesStorage(),
+                                  BlockRange(), op->getNumRegions()));
 }
 
 Value Builder::constant(Type type, TypedAttr element) {
   auto shaped = dyn_cast<ShapedType>(type);
-  return arith::ConstantOp::create(*this, shaped ? DenseElementsAttr::get(shaped, element) : element);
+  return arith::ConstantOp::create(*this,
+                                   shaped ? DenseElementsAttr::get(shaped, element) : element);
 }
 
 Value Builder::integer(Type type, int64_t value) {
@@ -30,7 +32,9 @@ Value Builder::integer(Type type, int64_t value) {
   return constant(type, getIntegerAttr(getElementTypeOrSelf(type), wrapped));
 }
 
-Value Builder::floating(Type type, double value) { return constant(type, getFloatAttr(getElementTypeOrSelf(type), value)); }
+Value Builder::floating(Type type, double value) {
+  return constant(type, getFloatAttr(getElementTypeOrSelf(type), value));
+}
 
 Value Builder::zero(Type type) {
   Type element = getElementTypeOrSelf(type);
@@ -42,7 +46,8 @@ Value Builder::zero(Type type) {
 Value Builder::shift(Value a, int count) {
   if (count == 0)
     return a;
-  return count > 0 ? make<arith::ShLIOp>(a, like(a, count)) : make<arith::ShRUIOp>(a, like(a, -count));
+  return count > 0 ? make<arith::ShLIOp>(a, like(a, count))
+                   : make<arith::ShRUIOp>(a, like(a, -count));
 }
 
 Value Builder::resize(Value a, unsigned bits, bool isSigned) {
@@ -61,11 +66,13 @@ Value Builder::convertFloat(Value a, Type element) {
     return a;
   if (getElementBits(type) == getElementBits(a.getType()))
     a = convertFloat(a, getF32Type());
-  return getElementBits(type) > getElementBits(a.getType()) ? make<arith::ExtFOp>(type, a) : make<arith::TruncFOp>(type, a);
+  return getElementBits(type) > getElementBits(a.getType()) ? make<arith::ExtFOp>(type, a)
+                                                            : make<arith::TruncFOp>(type, a);
 }
 
 Value Builder::mapIndex(Value index, ArrayRef<int8_t> map) {
-  return sumSteps(index, llvm::map_to_vector(map, [](int8_t bit) { return bit == noBit ? 0 : 1 << bit; }));
+  return sumSteps(index,
+                  llvm::map_to_vector(map, [](int8_t bit) { return bit == noBit ? 0 : 1 << bit; }));
 }
 
 Value Builder::sumSteps(Value index, ArrayRef<int32_t> steps) {
@@ -88,7 +95,8 @@ Value Builder::sumSteps(Value index, ArrayRef<int32_t> steps) {
 Value Builder::splatLike(Type type, Value scalar) {
   if (isa<VectorType>(type))
     return make<vector::BroadcastOp>(withElement(type, scalar.getType()), scalar);
-  return isa<RankedTensorType>(type) ? make<SplatOp>(withElement(type, scalar.getType()), scalar) : scalar;
+  return isa<RankedTensorType>(type) ? make<SplatOp>(withElement(type, scalar.getType()), scalar)
+                                     : scalar;
 }
 
 Value Builder::reshape(Value tile, ArrayRef<int64_t> shape) {
@@ -106,7 +114,8 @@ Value Builder::rearrange(Value tile, ArrayRef<int8_t> map) {
   for (int8_t bit : llvm::reverse(map))
     order.push_back(bit == noBit ? repeated++ : rank - 1 - bit);
   const Type cube = getTileType(SmallVector<int64_t>(rank, 2), getElementTypeOrSelf(tile));
-  return reshape(make<PermuteOp>(cube, make<BroadcastOp>(cube, reshape(tile, shape)), order), int64_t{1} << rank);
+  return reshape(make<PermuteOp>(cube, make<BroadcastOp>(cube, reshape(tile, shape)), order),
+                 int64_t{1} << rank);
 }
 
 SmallVector<Value> Builder::combine(Region &combiner, ValueRange left, ValueRange right) {
@@ -114,10 +123,13 @@ SmallVector<Value> Builder::combine(Region &combiner, ValueRange left, ValueRang
   IRMapping values;
   values.map(combiner.getArguments(), llvm::concat<Value>(left, right));
   auto lookUp = [&](ValueRange scalars) {
-    return llvm::map_to_vector(scalars, [&](Value scalar) { return values.contains(scalar) ? values.lookup(scalar) : splatLike(like, scalar); });
+    return llvm::map_to_vector(scalars, [&](Value scalar) {
+      return values.contains(scalar) ? values.lookup(scalar) : splatLike(like, scalar);
+    });
   };
   for (Operation &op : combiner.front().without_terminator()) {
-    const auto types = llvm::map_to_vector(op.getResultTypes(), [&](Type type) { return withElement(like, type); });
+    const auto types = llvm::map_to_vector(op.getResultTypes(),
+                                           [&](Type type) { return withElement(like, type); });
     if (isa<arith::ConstantOp>(op))
       values.map(op.getResult(0), constant(types.front(), getUniformConstant(op.getResult(0))));
     else if (isa<WhereOp>(op))
@@ -141,7 +153,8 @@ SmallVector<Value> Builder::branch(Value condition, Body thenBody, Body elseBody
     yielded = body();
     scf::YieldOp::create(*this, yielded);
   }
-  auto op = scf::IfOp::create(*this, ValueRange(yielded).getTypes(), condition, /*addThenBlock=*/false, /*addElseBlock=*/false);
+  auto op = scf::IfOp::create(*this, ValueRange(yielded).getTypes(), condition,
+                              /*addThenBlock=*/false, /*addElseBlock=*/false);
   op.getThenRegion().takeBody(regions[0]);
   if (!yielded.empty() || !regions[1].front().without_terminator().empty())
     op.getElseRegion().takeBody(regions[1]);
@@ -163,7 +176,8 @@ void replaceWithWhere(RewriterBase &rewriter, scf::IfOp op) {
   SmallVector<Value> chosen;
   for (OpResult result : op.getResults()) {
     unsigned i = result.getResultNumber();
-    chosen.push_back(WhereOp::create(b, b.splatLike(result.getType(), op.getCondition()), op.thenYield().getOperand(i), op.elseYield().getOperand(i)));
+    chosen.push_back(WhereOp::create(b, b.splatLike(result.getType(), op.getCondition()),
+                                     op.thenYield().getOperand(i), op.elseYield().getOperand(i)));
   }
   rewriter.replaceOp(op, chosen);
 }

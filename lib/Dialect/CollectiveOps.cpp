@@ -9,27 +9,33 @@ static Type getReducedType(Type input, unsigned axis) {
 }
 
 static LogicalResult verifyCombiner(Operation *op, Block &body) {
-  auto elements = llvm::map_to_vector(op->getOperandTypes(), [](Type type) { return getElementTypeOrSelf(type); });
+  auto elements = llvm::map_to_vector(op->getOperandTypes(),
+                                      [](Type type) { return getElementTypeOrSelf(type); });
   if (!llvm::equal(body.getArgumentTypes(), llvm::concat<Type>(elements, elements)))
     return op->emitOpError("needs a combiner that takes two scalars of each input");
   auto yield = dyn_cast<YieldOp>(body.back());
   if (!yield || !llvm::equal(yield.getOperandTypes(), elements))
     return op->emitOpError("needs a combiner that yields one scalar of each input");
   for (Operation &inner : body.without_terminator())
-    if (!isMemoryEffectFree(&inner) || inner.getNumRegions() != 0 || llvm::any_of(inner.getResults(), isTile))
-      return inner.emitError("a combiner may only compute on scalars, without loops or memory accesses");
+    if (!isMemoryEffectFree(&inner) || inner.getNumRegions() != 0 ||
+        llvm::any_of(inner.getResults(), isTile))
+      return inner.emitError(
+          "a combiner may only compute on scalars, without loops or memory accesses");
   return success();
 }
 
 bool isCommutative(Region &combiner) {
   Block &body = combiner.front();
   Operation &op = body.front();
-  return llvm::hasNItems(body, 2) && op.hasTrait<OpTrait::IsCommutative>() && llvm::equal(body.back().getOperands(), op.getResults()) &&
-         std::ranges::is_permutation(llvm::to_vector(op.getOperands()), llvm::to_vector_of<Value>(body.getArguments()));
+  return llvm::hasNItems(body, 2) && op.hasTrait<OpTrait::IsCommutative>() &&
+         llvm::equal(body.back().getOperands(), op.getResults()) &&
+         std::ranges::is_permutation(llvm::to_vector(op.getOperands()),
+                                     llvm::to_vector_of<Value>(body.getArguments()));
 }
 
 void ReduceOp::build(OpBuilder &builder, OperationState &state, ValueRange inputs, unsigned axis) {
-  auto types = llvm::map_to_vector(inputs.getTypes(), [&](Type input) { return getReducedType(input, axis); });
+  auto types = llvm::map_to_vector(inputs.getTypes(),
+                                   [&](Type input) { return getReducedType(input, axis); });
   build(builder, state, types, inputs, axis);
 }
 
@@ -47,7 +53,8 @@ LogicalResult ReduceOp::verifyRegions() {
   if (getAxis() >= getShape(getInputs().front().getType()).size())
     return emitOpError() << "has no axis " << getAxis();
   auto fits = [&](Type input, Type output) {
-    return getReducedType(input, getAxis()) == getTileType(getShape(output), getElementTypeOrSelf(output));
+    return getReducedType(input, getAxis()) ==
+           getTileType(getShape(output), getElementTypeOrSelf(output));
   };
   if (!llvm::equal(getInputs().getTypes(), getResultTypes(), fits))
     return emitOpError("gives each input without the reduced axis");

@@ -23,9 +23,12 @@ LogicalResult PrintOp::verify() {
     SmallVector<StringRef, 2> parts;
     if (!conversion.match(rest, &parts))
       return emitOpError("has a conversion that it does not support");
-    wanted.push_back(parts[1] == "g" ? Type(Float64Type::get(getContext())) : IntegerType::get(getContext(), parts[1].size() == 1 ? 32 : 64));
+    wanted.push_back(parts[1] == "g"
+                         ? Type(Float64Type::get(getContext()))
+                         : IntegerType::get(getContext(), parts[1].size() == 1 ? 32 : 64));
   }
-  if (!llvm::equal(wanted, getOperandTypes(), [](Type element, Type type) { return element == getElementTypeOrSelf(type); }))
+  if (!llvm::equal(wanted, getOperandTypes(),
+                   [](Type element, Type type) { return element == getElementTypeOrSelf(type); }))
     return emitOpError("has a format that does not match its operands");
   return success();
 }

@@ -22,20 +22,26 @@ static OpFoldResult foldRounding(Value operand, Attribute constant, llvm::Roundi
   });
 }
 
-OpFoldResult FloorOp::fold(FoldAdaptor adaptor) { return foldRounding(getOperand(), adaptor.getOperand(), APFloat::rmTowardNegative); }
-OpFoldResult CeilOp::fold(FoldAdaptor adaptor) { return foldRounding(getOperand(), adaptor.getOperand(), APFloat::rmTowardPositive); }
+OpFoldResult FloorOp::fold(FoldAdaptor adaptor) {
+  return foldRounding(getOperand(), adaptor.getOperand(), APFloat::rmTowardNegative);
+}
+OpFoldResult CeilOp::fold(FoldAdaptor adaptor) {
+  return foldRounding(getOperand(), adaptor.getOperand(), APFloat::rmTowardPositive);
+}
 
 LogicalResult MathOp::verify() {
   const MathFunction *function = findMathFunction(getFunction(), getInputs().getTypes());
   if (!function)
     return emitOpError() << "has no function '" << getFunction() << "' for these operand types";
-  if (Type expected = function->getResultType(getContext()); getElementTypeOrSelf(getType()) != expected)
+  if (Type expected = function->getResultType(getContext());
+      getElementTypeOrSelf(getType()) != expected)
     return emitOpError() << "'" << getFunction() << "' gives " << expected;
   return success();
 }
 
 OpFoldResult HintOp::fold(FoldAdaptor adaptor) {
-  return adaptor.getOperand() || !(getMultipleOf() || getContiguous() || getWraps()) ? getOperand() : nullptr;
+  return adaptor.getOperand() || !(getMultipleOf() || getContiguous() || getWraps()) ? getOperand()
+                                                                                     : nullptr;
 }
 
 LogicalResult HintOp::verify() {
@@ -43,7 +49,8 @@ LogicalResult HintOp::verify() {
     return emitOpError("applies to integers and pointers");
   size_t rank = std::max<size_t>(getShape(getType()).size(), 1);
   for (std::optional<ArrayRef<int64_t>> list : {getMultipleOf(), getContiguous()})
-    if (list && (list->size() != rank || !llvm::all_of(*list, [](int64_t n) { return n > 0 && llvm::isPowerOf2_64(n); })))
+    if (list && (list->size() != rank ||
+                 !llvm::all_of(*list, [](int64_t n) { return n > 0 && llvm::isPowerOf2_64(n); })))
       return emitOpError("needs one power of two for each dimension");
   return success();
 }
@@ -78,12 +85,15 @@ LogicalResult InlineAsmOp::verify() {
 
   SmallVector<StringRef> constraints;
   getConstraints().split(constraints, ',');
-  llvm::erase_if(constraints, [](StringRef constraint) { return constraint.trim() == "~{memory}"; });
+  llvm::erase_if(constraints,
+                 [](StringRef constraint) { return constraint.trim() == "~{memory}"; });
   if (constraints.size() != registers)
-    return emitOpError() << "has " << constraints.size() << " constraints for " << registers << " registers";
+    return emitOpError() << "has " << constraints.size() << " constraints for " << registers
+                         << " registers";
   for (auto [i, constraint] : llvm::enumerate(constraints))
     if (!llvm::Regex(i < outputs ? "^=&?[bchrlfd]$" : "^[bchrlfd]$").match(constraint.trim()))
-      return emitOpError() << "cannot use the constraint '" << constraint << "' for " << (i < outputs ? "a result" : "an operand");
+      return emitOpError() << "cannot use the constraint '" << constraint << "' for "
+                           << (i < outputs ? "a result" : "an operand");
 
   for (StringRef rest = getText(); rest.contains('$');) {
     rest = rest.split('$').second;
@@ -93,7 +103,8 @@ LogicalResult InlineAsmOp::verify() {
     bool isBraced = rest.consume_front("{");
     if (isBraced && rest.consume_front(":uid}"))
       continue;
-    if (rest.consumeInteger(10, number) || number >= registers || (isBraced && !rest.starts_with("}")))
+    if (rest.consumeInteger(10, number) || number >= registers ||
+        (isBraced && !rest.starts_with("}")))
       return emitOpError() << "has a '$' that names none of its " << registers << " registers";
   }
   return success();

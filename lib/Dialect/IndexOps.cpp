@@ -9,7 +9,8 @@ LogicalResult ArangeOp::verify() {
   if (type.getRank() != 1 || !type.getElementType().isSignlessInteger(32))
     return emitOpError("gives a 1-D tile of i32");
   if (getEnd() != getStart() + type.getNumElements())
-    return emitOpError() << "of " << type.getNumElements() << " elements must end at " << getStart() + type.getNumElements();
+    return emitOpError() << "of " << type.getNumElements() << " elements must end at "
+                         << getStart() + type.getNumElements();
   return success();
 }
 
@@ -17,7 +18,8 @@ LogicalResult IotaOp::verify() {
   if (!getType().getElementType().isSignlessInteger(32))
     return emitOpError("gives a tile of i32");
   if (getSteps().size() != getIndexBits(getType()))
-    return emitOpError() << "needs one step for each of the " << getIndexBits(getType()) << " index bits";
+    return emitOpError() << "needs one step for each of the " << getIndexBits(getType())
+                         << " index bits";
   return success();
 }
 

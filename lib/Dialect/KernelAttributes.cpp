@@ -7,7 +7,9 @@ int64_t getInteger(Operation *op, StringRef name, int64_t fallback) {
   return value ? value.getValue().getSExtValue() : fallback;
 }
 
-void setInteger(Operation *op, StringRef name, int64_t value) { op->setAttr(name, mlir::Builder(op).getI64IntegerAttr(value)); }
+void setInteger(Operation *op, StringRef name, int64_t value) {
+  op->setAttr(name, mlir::Builder(op).getI64IntegerAttr(value));
+}
 
 Type toIrType(MLIRContext *context, DType dtype) {
   switch (dtype) {
@@ -38,7 +40,8 @@ std::optional<ParameterType> toParameterType(Type type) {
   auto pointer = dyn_cast<PointerType>(type);
   Type element = pointer ? pointer.getPointee() : type;
   for (const DTypeInfo &info : allDTypes)
-    if (element.isIntOrFloat() && info.bits == element.getIntOrFloatBitWidth() && toIrType(type.getContext(), info.dtype) == element)
+    if (element.isIntOrFloat() && info.bits == element.getIntOrFloatBitWidth() &&
+        toIrType(type.getContext(), info.dtype) == element)
       return ParameterType{info.dtype, pointer != nullptr};
   return std::nullopt;
 }
@@ -50,7 +53,9 @@ std::string getArgumentName(func::FuncOp kernel, unsigned index) {
 
 ParameterType getArgumentType(func::FuncOp kernel, unsigned index) {
   auto spelled = kernel.getArgAttrOfType<StringAttr>(index, attr::type);
-  return (spelled ? parseParameterType(spelled.getValue()) : toParameterType(kernel.getArgumentTypes()[index])).value_or(ParameterType());
+  return (spelled ? parseParameterType(spelled.getValue())
+                  : toParameterType(kernel.getArgumentTypes()[index]))
+      .value_or(ParameterType());
 }
 
 void describeArgument(func::FuncOp kernel, unsigned index, StringRef name, ParameterType type) {
@@ -64,7 +69,8 @@ Assumptions getAssumptions(func::FuncOp kernel) {
   Assumptions assumptions{{}, kernel->hasAttr(attr::disjoint), kernel->hasAttr(attr::smallBuffers)};
   for (unsigned i : llvm::seq(kernel.getNumArguments())) {
     auto multiple = kernel.getArgAttrOfType<IntegerAttr>(i, attr::multipleOf);
-    assumptions.arguments.push_back({multiple ? static_cast<unsigned>(multiple.getInt()) : 1, kernel.getArgAttr(i, attr::isOne) != nullptr});
+    assumptions.arguments.push_back({multiple ? static_cast<unsigned>(multiple.getInt()) : 1,
+                                     kernel.getArgAttr(i, attr::isOne) != nullptr});
   }
   return assumptions;
 }
@@ -93,7 +99,8 @@ void setOptions(func::FuncOp kernel, const CompileOptions &options) {
 
 static bool isPowerOfTwoUpTo(Attribute value, int64_t most) {
   auto integer = dyn_cast<IntegerAttr>(value);
-  return integer && integer.getType().isSignlessInteger() && integer.getValue().isPowerOf2() && integer.getValue().ule(most);
+  return integer && integer.getType().isSignlessInteger() && integer.getValue().isPowerOf2() &&
+         integer.getValue().ule(most);
 }
 
 LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
@@ -102,22 +109,31 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
   bool isValid = true;
   if (name == attr::version) {
     if (!isa<IntegerAttr>(value) || cast<IntegerAttr>(value).getValue() != formatVersion)
-      return op->emitError() << "this file has format version " << value << ", but this release of Tile reads version " << formatVersion;
+      return op->emitError() << "this file has format version " << value
+                             << ", but this release of Tile reads version " << formatVersion;
   } else if (name == attr::numWarps) {
     isValid = isPowerOfTwoUpTo(value, 32);
-  } else if (name == attr::threads || name == attr::programsPerBlock || name == attr::maxRegisters || name == attr::rotated) {
+  } else if (name == attr::threads || name == attr::programsPerBlock ||
+             name == attr::maxRegisters || name == attr::rotated) {
     isValid = isPowerOfTwoUpTo(value, 1 << maxThreadBits);
   } else if (name == attr::parameters) {
-    isValid = isa<ArrayAttr>(value) && llvm::all_of(cast<ArrayAttr>(value), llvm::IsaPred<StringAttr>);
+    isValid =
+        isa<ArrayAttr>(value) && llvm::all_of(cast<ArrayAttr>(value), llvm::IsaPred<StringAttr>);
   } else if (name == attr::constants) {
-    isValid = isa<DictionaryAttr>(value) && llvm::all_of(cast<DictionaryAttr>(value), [](NamedAttribute entry) { return isa<StringAttr>(entry.getValue()); });
-  } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers, attr::sharedBytes, attr::workspaceBytes, attr::sites, attr::chunks}, name)) {
+    isValid = isa<DictionaryAttr>(value) &&
+              llvm::all_of(cast<DictionaryAttr>(value),
+                           [](NamedAttribute entry) { return isa<StringAttr>(entry.getValue()); });
+  } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers,
+                                  attr::sharedBytes, attr::workspaceBytes, attr::sites,
+                                  attr::chunks},
+                                 name)) {
     return op->emitError() << "unknown attribute '" << name << "'";
   }
   return isValid ? success() : op->emitError() << "'" << name << "' cannot be " << value;
 }
 
-LogicalResult TileDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned index, NamedAttribute attribute) {
+LogicalResult TileDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned index,
+                                                    NamedAttribute attribute) {
   StringRef name = attribute.getName();
   Attribute value = attribute.getValue();
   Type type = cast<FunctionOpInterface>(op).getArgumentTypes()[index];
@@ -125,7 +141,8 @@ LogicalResult TileDialect::verifyRegionArgAttribute(Operation *op, unsigned, uns
   if (name == attr::name) {
     isValid = isa<StringAttr>(value);
   } else if (name == attr::type) {
-    auto spelled = isa<StringAttr>(value) ? parseParameterType(cast<StringAttr>(value).getValue()) : std::nullopt;
+    auto spelled = isa<StringAttr>(value) ? parseParameterType(cast<StringAttr>(value).getValue())
+                                          : std::nullopt;
     isValid = spelled && toIrType(op->getContext(), *spelled) == type;
   } else if (name == attr::multipleOf) {
     isValid = isPowerOfTwoUpTo(value, 1 << 30) && !isa<FloatType>(type);
@@ -134,7 +151,9 @@ LogicalResult TileDialect::verifyRegionArgAttribute(Operation *op, unsigned, uns
   } else {
     return op->emitError() << "unknown argument attribute '" << name << "'";
   }
-  return isValid ? success() : op->emitError() << "'" << name << "' of an argument of type " << type << " cannot be " << value;
+  return isValid ? success()
+                 : op->emitError() << "'" << name << "' of an argument of type " << type
+                                   << " cannot be " << value;
 }
 
 } // namespace tile::ir

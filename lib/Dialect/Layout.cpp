@@ -6,7 +6,9 @@
 
 namespace tile::ir {
 
-BitMap identityBits(unsigned count) { return llvm::to_vector_of<int8_t, maxIndexBits>(llvm::seq(count)); }
+BitMap identityBits(unsigned count) {
+  return llvm::to_vector_of<int8_t, maxIndexBits>(llvm::seq(count));
+}
 
 uint32_t mapIndex(uint32_t index, ArrayRef<int8_t> map) {
   uint32_t result = 0;

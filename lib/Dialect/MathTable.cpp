@@ -19,14 +19,25 @@ namespace {
 
 namespace policies = boost::math::policies;
 /// Out-of-range inputs give NaN or infinity, as on the GPU, instead of an exception.
-constexpr policies::policy<policies::domain_error<policies::ignore_error>, policies::pole_error<policies::ignore_error>,
-                           policies::overflow_error<policies::ignore_error>, policies::evaluation_error<policies::ignore_error>,
-                           policies::rounding_error<policies::ignore_error>> quiet;
+constexpr policies::policy<policies::domain_error<policies::ignore_error>,
+                           policies::pole_error<policies::ignore_error>,
+                           policies::overflow_error<policies::ignore_error>,
+                           policies::evaluation_error<policies::ignore_error>,
+                           policies::rounding_error<policies::ignore_error>>
+    quiet;
 
 constexpr double notANumber = std::numeric_limits<double>::quiet_NaN();
 
-double inverseErf(double x) { return std::abs(x) == 1 ? x * HUGE_VAL : std::abs(x) < 1 ? boost::math::erf_inv(x, quiet) : notANumber; }
-double inverseErfc(double x) { return x == 0 || x == 2 ? (1 - x) * HUGE_VAL : x > 0 && x < 2 ? boost::math::erfc_inv(x, quiet) : notANumber; }
+double inverseErf(double x) {
+  return std::abs(x) == 1  ? x * HUGE_VAL
+         : std::abs(x) < 1 ? boost::math::erf_inv(x, quiet)
+                           : notANumber;
+}
+double inverseErfc(double x) {
+  return x == 0 || x == 2 ? (1 - x) * HUGE_VAL
+         : x > 0 && x < 2 ? boost::math::erfc_inv(x, quiet)
+                          : notANumber;
+}
 double besselI(int order, double x) {
   constexpr double overflows = 714;
   if (std::isnan(x) || std::abs(x) > overflows)
@@ -49,7 +60,8 @@ template <typename T> constexpr char letterOf() {
 }
 
 /// `volatile` keeps the operation between the two changes of mode.
-template <int Mode, typename Operation, typename Result, typename... Operands> Result withRounding(Operands... operands) {
+template <int Mode, typename Operation, typename Result, typename... Operands>
+Result withRounding(Operands... operands) {
   auto pin = [](auto value) {
     volatile auto pinned = value;
     return pinned;
@@ -68,8 +80,14 @@ public:
 
 private:
   template <typename Result, typename... Operands>
-  void add(std::string name, const std::string &libdevice, Result (*host)(Operands...), std::string vectorName = "") {
-    rows.push_back({std::move(name), {letterOf<Operands>()..., letterOf<Result>()}, "", "__nv_" + libdevice, reinterpret_cast<const void *>(host), std::move(vectorName)});
+  void add(std::string name, const std::string &libdevice, Result (*host)(Operands...),
+           std::string vectorName = "") {
+    rows.push_back({std::move(name),
+                    {letterOf<Operands>()..., letterOf<Result>()},
+                    "",
+                    "__nv_" + libdevice,
+                    reinterpret_cast<const void *>(host),
+                    std::move(vectorName)});
   }
 
   void portable(const std::string &name, unsigned arity, StringRef form) {
@@ -89,7 +107,8 @@ private:
   }
 
   /// The directed roundings of one operation. libdevice's name for it is `stem` and a suffix.
-  template <typename Result, typename... Operands, typename Operation> void rounded(const std::string &name, const std::string &stem, Operation) {
+  template <typename Result, typename... Operands, typename Operation>
+  void rounded(const std::string &name, const std::string &stem, Operation) {
     add(name + "_rz", stem + "_rz", &withRounding<FE_TOWARDZERO, Operation, Result, Operands...>);
     add(name + "_rd", stem + "_rd", &withRounding<FE_DOWNWARD, Operation, Result, Operands...>);
     add(name + "_ru", stem + "_ru", &withRounding<FE_UPWARD, Operation, Result, Operands...>);
@@ -100,7 +119,8 @@ private:
     rounded<T, T, T>("mul", prefix + "mul", std::multiplies<>());
     rounded<T, T, T>("div", prefix + "div", std::divides<>());
     rounded<T, T>("sqrt", prefix + "sqrt", [](T x) { return std::sqrt(x); });
-    rounded<T, T, T, T>("fma", prefix == "f" ? "fmaf" : "fma", [](T x, T y, T z) { return std::fma(x, y, z); });
+    rounded<T, T, T, T>("fma", prefix == "f" ? "fmaf" : "fma",
+                        [](T x, T y, T z) { return std::fma(x, y, z); });
   }
 
   template <typename To, typename From> void roundedConversion(const std::string &name) {
@@ -126,21 +146,46 @@ Table::Table() {
       rows.push_back({name, signature, form});
 
   // In C's library under libdevice's name, and for VECTOR in libmvec too.
-#define TILE_LIBM(name, vector, ...) \
-  add<float __VA_OPT__(, float) , float>(#name, #name "f", ::name##f, (vector) ? #name "f" : ""); \
-  add<double __VA_OPT__(, double) , double>(#name, #name, ::name, (vector) ? #name : "")
+#define TILE_LIBM(name, vector, ...)                                                               \
+  add<float __VA_OPT__(, float), float>(#name, #name "f", ::name##f, (vector) ? #name "f" : "");   \
+  add<double __VA_OPT__(, double), double>(#name, #name, ::name, (vector) ? #name : "")
   constexpr bool vector = true, scalar = false;
-  TILE_LIBM(exp, vector); TILE_LIBM(exp2, vector); TILE_LIBM(exp10, vector); TILE_LIBM(expm1, vector);
-  TILE_LIBM(log, vector); TILE_LIBM(log2, vector); TILE_LIBM(log10, vector); TILE_LIBM(log1p, vector);
-  TILE_LIBM(sin, vector); TILE_LIBM(cos, vector); TILE_LIBM(tan, vector);
-  TILE_LIBM(asin, vector); TILE_LIBM(acos, vector); TILE_LIBM(atan, vector);
-  TILE_LIBM(sinh, vector); TILE_LIBM(cosh, vector); TILE_LIBM(tanh, vector);
-  TILE_LIBM(asinh, vector); TILE_LIBM(acosh, vector); TILE_LIBM(atanh, vector);
-  TILE_LIBM(erf, vector); TILE_LIBM(erfc, vector); TILE_LIBM(cbrt, vector);
-  TILE_LIBM(pow, vector, binary); TILE_LIBM(atan2, vector, binary); TILE_LIBM(hypot, vector, binary);
-  TILE_LIBM(tgamma, scalar); TILE_LIBM(logb, scalar);
-  TILE_LIBM(j0, scalar); TILE_LIBM(j1, scalar); TILE_LIBM(y0, scalar); TILE_LIBM(y1, scalar);
-  TILE_LIBM(fmod, scalar, binary); TILE_LIBM(remainder, scalar, binary); TILE_LIBM(fdim, scalar, binary); TILE_LIBM(nextafter, scalar, binary);
+  TILE_LIBM(exp, vector);
+  TILE_LIBM(exp2, vector);
+  TILE_LIBM(exp10, vector);
+  TILE_LIBM(expm1, vector);
+  TILE_LIBM(log, vector);
+  TILE_LIBM(log2, vector);
+  TILE_LIBM(log10, vector);
+  TILE_LIBM(log1p, vector);
+  TILE_LIBM(sin, vector);
+  TILE_LIBM(cos, vector);
+  TILE_LIBM(tan, vector);
+  TILE_LIBM(asin, vector);
+  TILE_LIBM(acos, vector);
+  TILE_LIBM(atan, vector);
+  TILE_LIBM(sinh, vector);
+  TILE_LIBM(cosh, vector);
+  TILE_LIBM(tanh, vector);
+  TILE_LIBM(asinh, vector);
+  TILE_LIBM(acosh, vector);
+  TILE_LIBM(atanh, vector);
+  TILE_LIBM(erf, vector);
+  TILE_LIBM(erfc, vector);
+  TILE_LIBM(cbrt, vector);
+  TILE_LIBM(pow, vector, binary);
+  TILE_LIBM(atan2, vector, binary);
+  TILE_LIBM(hypot, vector, binary);
+  TILE_LIBM(tgamma, scalar);
+  TILE_LIBM(logb, scalar);
+  TILE_LIBM(j0, scalar);
+  TILE_LIBM(j1, scalar);
+  TILE_LIBM(y0, scalar);
+  TILE_LIBM(y1, scalar);
+  TILE_LIBM(fmod, scalar, binary);
+  TILE_LIBM(remainder, scalar, binary);
+  TILE_LIBM(fdim, scalar, binary);
+  TILE_LIBM(nextafter, scalar, binary);
 #undef TILE_LIBM
 
   add<float, int, float>("jn", "jnf", ::jnf);
@@ -153,25 +198,44 @@ Table::Table() {
   add<int, double>("ilogb", "ilogb", ::ilogb);
   add("pow", "powif", +[](float x, int n) { return static_cast<float>(std::pow(double{x}, n)); });
   add("pow", "powi", +[](double x, int n) { return std::pow(x, n); });
-  add("rsqrt_rn", "frsqrt_rn", +[](float x) { return static_cast<float>(1 / std::sqrt(double{x})); });
+  add(
+      "rsqrt_rn", "frsqrt_rn",
+      +[](float x) { return static_cast<float>(1 / std::sqrt(double{x})); });
 
-  viaDouble("lgamma", [](double x) { int sign = 0; return ::lgamma_r(x, &sign); });
+  viaDouble("lgamma", [](double x) {
+    int sign = 0;
+    return ::lgamma_r(x, &sign);
+  });
   viaDouble("rcbrt", [](double x) { return 1 / std::cbrt(x); });
   viaDouble("rhypot", [](double x, double y) { return 1 / std::hypot(x, y); });
-  viaDouble("sinpi", [](double x) { return std::isfinite(x) ? boost::math::sin_pi(std::fmod(x, 2), quiet) : notANumber; });
-  viaDouble("cospi", [](double x) { return std::isfinite(x) ? boost::math::cos_pi(std::fmod(x, 2), quiet) : notANumber; });
+  viaDouble("sinpi", [](double x) {
+    return std::isfinite(x) ? boost::math::sin_pi(std::fmod(x, 2), quiet) : notANumber;
+  });
+  viaDouble("cospi", [](double x) {
+    return std::isfinite(x) ? boost::math::cos_pi(std::fmod(x, 2), quiet) : notANumber;
+  });
   viaDouble("erfinv", [](double x) { return inverseErf(x); });
   viaDouble("erfcinv", [](double x) { return inverseErfc(x); });
   viaDouble("erfcx", [](double x) { return scaledErfc(x); });
-  viaDouble("normcdf", [](double x) { return static_cast<double>(std::erfc(-x / std::numbers::sqrt2_v<long double>) / 2); });
+  viaDouble("normcdf", [](double x) {
+    return static_cast<double>(std::erfc(-x / std::numbers::sqrt2_v<long double>) / 2);
+  });
   viaDouble("normcdfinv", [](double x) { return -std::numbers::sqrt2 * inverseErfc(2 * x); });
   viaDouble("cyl_bessel_i0", [](double x) { return besselI(0, x); });
   viaDouble("cyl_bessel_i1", [](double x) { return besselI(1, x); });
 
   // The GPU's approximations. The host has no cheaper form, so it uses the accurate one.
-#define TILE_FAST(name, ...) add<float __VA_OPT__(, float), float>("fast_" #name, "fast_" #name, ::name, #name)
-  TILE_FAST(sinf); TILE_FAST(cosf); TILE_FAST(tanf); TILE_FAST(expf); TILE_FAST(exp10f);
-  TILE_FAST(logf); TILE_FAST(log2f); TILE_FAST(log10f); TILE_FAST(powf, binary);
+#define TILE_FAST(name, ...)                                                                       \
+  add<float __VA_OPT__(, float), float>("fast_" #name, "fast_" #name, ::name, #name)
+  TILE_FAST(sinf);
+  TILE_FAST(cosf);
+  TILE_FAST(tanf);
+  TILE_FAST(expf);
+  TILE_FAST(exp10f);
+  TILE_FAST(logf);
+  TILE_FAST(log2f);
+  TILE_FAST(log10f);
+  TILE_FAST(powf, binary);
 #undef TILE_FAST
 
   roundedArithmetic<float>("f");
@@ -193,7 +257,9 @@ Type typeOf(MLIRContext *context, char letter) {
 
 } // namespace
 
-Type MathFunction::getResultType(MLIRContext *context) const { return typeOf(context, signature.back()); }
+Type MathFunction::getResultType(MLIRContext *context) const {
+  return typeOf(context, signature.back());
+}
 
 ArrayRef<MathFunction> getMathTable() {
   static const Table table;
@@ -201,9 +267,12 @@ ArrayRef<MathFunction> getMathTable() {
 }
 
 const MathFunction *findMathFunction(StringRef name, TypeRange operands) {
-  auto matches = [](char letter, Type type) { return typeOf(type.getContext(), letter) == getElementTypeOrSelf(type); };
+  auto matches = [](char letter, Type type) {
+    return typeOf(type.getContext(), letter) == getElementTypeOrSelf(type);
+  };
   for (const MathFunction &function : getMathTable())
-    if (function.name == name && llvm::equal(StringRef(function.signature).drop_back(), operands, matches))
+    if (function.name == name &&
+        llvm::equal(StringRef(function.signature).drop_back(), operands, matches))
       return &function;
   return nullptr;
 }

@@ -12,11 +12,14 @@ LogicalResult AddPtrOp::verify() {
   return success();
 }
 
-OpFoldResult AddPtrOp::fold(FoldAdaptor) { return getConstantInteger(getOffset()) == 0 ? getBase() : nullptr; }
+OpFoldResult AddPtrOp::fold(FoldAdaptor) {
+  return getConstantInteger(getOffset()) == 0 ? getBase() : nullptr;
+}
 
 LogicalResult PtrCastOp::verify() {
   std::array ends = {getElementTypeOrSelf(getSource()), getElementTypeOrSelf(getType())};
-  if (llvm::none_of(ends, llvm::IsaPred<PointerType>) || !llvm::all_of(ends, [](Type end) { return isa<PointerType>(end) || end.isInteger(64); }))
+  if (llvm::none_of(ends, llvm::IsaPred<PointerType>) ||
+      !llvm::all_of(ends, [](Type end) { return isa<PointerType>(end) || end.isInteger(64); }))
     return emitOpError("converts between pointers, or between a pointer and i64");
   return success();
 }
@@ -28,23 +31,31 @@ OpFoldResult PtrCastOp::fold(FoldAdaptor) {
   return inner && inner.getSource().getType() == getType() ? inner.getSource() : nullptr;
 }
 
-static void addLoadEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects, bool isVolatile) {
+static void addLoadEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects,
+                           bool isVolatile) {
   effects.emplace_back(MemoryEffects::Read::get());
   // This keeps two volatile loads from being merged, and an unused one from being dropped.
   if (isVolatile)
     effects.emplace_back(MemoryEffects::Write::get());
 }
 
-static LogicalResult verifyCache(Operation *op, std::optional<Cache> cache, std::initializer_list<Cache> refused) {
+static LogicalResult verifyCache(Operation *op, std::optional<Cache> cache,
+                                 std::initializer_list<Cache> refused) {
   if (cache && llvm::is_contained(refused, *cache))
     return op->emitOpError() << "cannot use the cache operator '" << stringifyCache(*cache) << "'";
   return success();
 }
 
-static LogicalResult verifyLoadCache(Operation *op, std::optional<Cache> cache) { return verifyCache(op, cache, {Cache::wb, Cache::wt}); }
-static LogicalResult verifyStoreCache(Operation *op, std::optional<Cache> cache) { return verifyCache(op, cache, {Cache::ca, Cache::cv}); }
+static LogicalResult verifyLoadCache(Operation *op, std::optional<Cache> cache) {
+  return verifyCache(op, cache, {Cache::wb, Cache::wt});
+}
+static LogicalResult verifyStoreCache(Operation *op, std::optional<Cache> cache) {
+  return verifyCache(op, cache, {Cache::ca, Cache::cv});
+}
 
-void LoadOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) { addLoadEffects(effects, getIsVolatile()); }
+void LoadOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  addLoadEffects(effects, getIsVolatile());
+}
 
 LogicalResult LoadOp::verify() {
   if (getOther() && !getMask())
@@ -62,7 +73,8 @@ LogicalResult LoadOp::canonicalize(LoadOp op, PatternRewriter &rewriter) {
       op.getOtherMutable().clear();
     });
   } else {
-    rewriter.replaceOp(op, op.getOther() ? op.getOther() : Builder(op.getLoc(), rewriter).zero(op.getType()));
+    rewriter.replaceOp(op, op.getOther() ? op.getOther()
+                                         : Builder(op.getLoc(), rewriter).zero(op.getType()));
   }
   return success();
 }
@@ -83,8 +95,12 @@ LogicalResult StoreOp::canonicalize(StoreOp op, PatternRewriter &rewriter) {
 static LogicalResult verifyAtomicType(Operation *op, AtomicKind kind) {
   const Type element = getElementTypeOrSelf(op->getResult(0));
   const unsigned bits = getElementBits(element);
-  const bool isSupported = isa<FloatType>(element) ? kind == AtomicKind::Add && bits >= 16 : bits >= (kind == AtomicKind::CompareExchange ? 16 : 32);
-  return isSupported ? success() : op->emitError() << "there is no atomic '" << stringifyAtomicKind(kind) << "' of " << element;
+  const bool isSupported = isa<FloatType>(element)
+                               ? kind == AtomicKind::Add && bits >= 16
+                               : bits >= (kind == AtomicKind::CompareExchange ? 16 : 32);
+  return isSupported ? success()
+                     : op->emitError() << "there is no atomic '" << stringifyAtomicKind(kind)
+                                       << "' of " << element;
 }
 
 LogicalResult AtomicOp::verify() {
@@ -103,16 +119,22 @@ static LogicalResult verifyAccessSize(Operation *op, Type type) {
   return success();
 }
 
-void ThreadLoadOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) { addLoadEffects(effects, getIsVolatile()); }
+void ThreadLoadOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  addLoadEffects(effects, getIsVolatile());
+}
 
-OpFoldResult ThreadLoadOp::fold(FoldAdaptor) { return getConstantInteger(getPredicate()) == 0 ? getOther() : nullptr; }
+OpFoldResult ThreadLoadOp::fold(FoldAdaptor) {
+  return getConstantInteger(getPredicate()) == 0 ? getOther() : nullptr;
+}
 
 LogicalResult ThreadLoadOp::verify() {
-  return success(succeeded(verifyAccessSize(*this, getType())) && succeeded(verifyLoadCache(*this, getCache())));
+  return success(succeeded(verifyAccessSize(*this, getType())) &&
+                 succeeded(verifyLoadCache(*this, getCache())));
 }
 
 LogicalResult ThreadStoreOp::verify() {
-  return success(succeeded(verifyAccessSize(*this, getValue().getType())) && succeeded(verifyStoreCache(*this, getCache())));
+  return success(succeeded(verifyAccessSize(*this, getValue().getType())) &&
+                 succeeded(verifyStoreCache(*this, getCache())));
 }
 
 } // namespace tile::ir

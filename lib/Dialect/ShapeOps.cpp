@@ -4,7 +4,8 @@ namespace tile::ir {
 
 /// `order[i]` is the source dimension that becomes dimension `i` of the result. A source dimension
 /// of size 1 has no bits, so the result's bits there come from none.
-static BitMap mapDimensions(ArrayRef<int64_t> source, ArrayRef<int64_t> result, ArrayRef<int32_t> order) {
+static BitMap mapDimensions(ArrayRef<int64_t> source, ArrayRef<int64_t> result,
+                            ArrayRef<int32_t> order) {
   BitMap map;
   for (size_t axis : llvm::reverse(llvm::seq(result.size()))) {
     uint32_t from = bitsOfAxis(source, order[axis]);
@@ -42,7 +43,8 @@ BitMap BroadcastOp::getSourceBits() {
 }
 
 OpFoldResult BroadcastOp::fold(FoldAdaptor adaptor) {
-  return getSource().getType() == getType() ? getSource() : foldShapeOp(getType(), adaptor.getSource());
+  return getSource().getType() == getType() ? getSource()
+                                            : foldShapeOp(getType(), adaptor.getSource());
 }
 
 LogicalResult ReshapeOp::verify() {
@@ -56,7 +58,8 @@ BitMap ReshapeOp::getSourceBits() { return identityBits(getIndexBits(getType()))
 OpFoldResult ReshapeOp::fold(FoldAdaptor adaptor) {
   if (getSource().getType() == getType())
     return getSource();
-  if (auto inner = getSource().getDefiningOp<ReshapeOp>(); inner && inner.getSource().getType() == getType())
+  if (auto inner = getSource().getDefiningOp<ReshapeOp>();
+      inner && inner.getSource().getType() == getType())
     return inner.getSource();
   return foldShapeOp(getType(), adaptor.getSource());
 }
@@ -66,12 +69,15 @@ LogicalResult PermuteOp::verify() {
   auto axes = llvm::to_vector(llvm::seq<int32_t>(static_cast<int32_t>(source.size())));
   if (!std::ranges::is_permutation(getOrder(), axes))
     return emitOpError("must name each dimension once");
-  if (!llvm::equal(getType().getShape(), llvm::map_range(getOrder(), [&](int32_t axis) { return source[axis]; })))
+  if (!llvm::equal(getType().getShape(),
+                   llvm::map_range(getOrder(), [&](int32_t axis) { return source[axis]; })))
     return emitOpError("has a result whose shape does not follow from the order");
   return success();
 }
 
-BitMap PermuteOp::getSourceBits() { return mapDimensions(getSource().getType().getShape(), getType().getShape(), getOrder()); }
+BitMap PermuteOp::getSourceBits() {
+  return mapDimensions(getSource().getType().getShape(), getType().getShape(), getOrder());
+}
 
 OpFoldResult PermuteOp::fold(FoldAdaptor adaptor) {
   if (llvm::is_sorted(getOrder()) && getSource().getType() == getType())
@@ -79,6 +85,8 @@ OpFoldResult PermuteOp::fold(FoldAdaptor adaptor) {
   return foldShapeOp(getType(), adaptor.getSource());
 }
 
-OpFoldResult ConvertLayoutOp::fold(FoldAdaptor) { return getSource().getType() == getType() ? getSource() : nullptr; }
+OpFoldResult ConvertLayoutOp::fold(FoldAdaptor) {
+  return getSource().getType() == getType() ? getSource() : nullptr;
+}
 
 } // namespace tile::ir

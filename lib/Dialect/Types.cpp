@@ -65,10 +65,12 @@ Type withLayout(Type type, const Layout &layout) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor)
     return type;
-  return tensor.cloneWithEncoding(LayoutAttr::get(type.getContext(), layout.registers, layout.threads));
+  return tensor.cloneWithEncoding(
+      LayoutAttr::get(type.getContext(), layout.registers, layout.threads));
 }
 
-LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError, ArrayRef<int8_t> registers, ArrayRef<int8_t> threads) {
+LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 ArrayRef<int8_t> registers, ArrayRef<int8_t> threads) {
   if (threads.size() > maxThreadBits)
     return emitError() << "a program has at most " << (1 << maxThreadBits) << " threads";
   if (llvm::is_contained(registers, noBit))
@@ -83,21 +85,25 @@ LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError, A
 
 static ParseResult parseBits(AsmParser &parser, StringRef keyword, BitMap &bits) {
   return failure(parser.parseKeyword(keyword) || parser.parseEqual() ||
-                 parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] { return parser.parseInteger(bits.emplace_back()); }));
+                 parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+                   return parser.parseInteger(bits.emplace_back());
+                 }));
 }
 
 Attribute LayoutAttr::parse(AsmParser &parser, Type) {
   SMLoc loc = parser.getCurrentLocation();
   BitMap registers, threads, warps;
-  if (parser.parseLess() || parseBits(parser, "register", registers) || parser.parseComma() || parseBits(parser, "lane", threads) ||
-      parser.parseComma() || parseBits(parser, "warp", warps) || parser.parseGreater())
+  if (parser.parseLess() || parseBits(parser, "register", registers) || parser.parseComma() ||
+      parseBits(parser, "lane", threads) || parser.parseComma() ||
+      parseBits(parser, "warp", warps) || parser.parseGreater())
     return {};
   if (threads.size() > laneBits || (threads.size() < laneBits && !warps.empty())) {
     parser.emitError(loc, "a warp has 5 lane bits; fewer are allowed only without warp bits");
     return {};
   }
   threads.append(warps);
-  return parser.getChecked<LayoutAttr>(loc, parser.getContext(), ArrayRef(registers), ArrayRef(threads));
+  return parser.getChecked<LayoutAttr>(loc, parser.getContext(), ArrayRef(registers),
+                                       ArrayRef(threads));
 }
 
 void LayoutAttr::print(AsmPrinter &printer) const {

@@ -9,11 +9,14 @@ namespace {
 
 bool isSupported(Operation *op) {
   if (isa<TileDialect>(op->getDialect()))
-    return !isa<ThreadLoadOp, ThreadStoreOp, ThreadAtomicOp, ThreadShuffleOp, SharedBaseOp, ThreadFailOp>(op);
+    return !isa<ThreadLoadOp, ThreadStoreOp, ThreadAtomicOp, ThreadShuffleOp, SharedBaseOp,
+                ThreadFailOp>(op);
   if (isa<arith::ArithDialect>(op->getDialect()))
-    return !isa<arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp, arith::ScalingExtFOp, arith::ScalingTruncFOp>(op);
+    return !isa<arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp, arith::ScalingExtFOp,
+                arith::ScalingTruncFOp>(op);
   return isa<math::MathDialect>(op->getDialect()) ||
-         isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::YieldOp, scf::ConditionOp, func::ReturnOp>(op);
+         isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::YieldOp, scf::ConditionOp, func::ReturnOp>(
+             op);
 }
 
 LogicalResult verifyType(Operation *op, Type type, Layouts layouts, size_t threadBits) {
@@ -23,14 +26,20 @@ LogicalResult verifyType(Operation *op, Type type, Layouts layouts, size_t threa
   if (!tensor || !toParameterType(tensor.getElementType()))
     return op->emitError() << "a kernel cannot use the type " << type;
   if (!isTileType(type))
-    return op->emitError() << type << " is no tile: each dimension must be a power of two, with at most 2^20 elements in all";
+    return op->emitError() << type
+                           << " is no tile: each dimension must be a power of two, with at most "
+                              "2^20 elements in all";
   std::optional<Layout> layout = getLayout(type);
   if (!layout && (layouts == Layouts::Present || tensor.getEncoding()))
     return op->emitError() << type << " has no layout; run tile-assign-layouts first";
   if (layout && layouts == Layouts::Absent)
-    return op->emitError() << "this pass runs before tile-assign-layouts, but the tile already has a layout";
-  if (layout && (layout->threads.size() != threadBits || (imageOf(layout->registers) | imageOf(layout->threads)) + 1 != tensor.getNumElements()))
-    return op->emitError() << "the layout of " << type << " does not fit its shape and '" << attr::threads << "'";
+    return op->emitError()
+           << "this pass runs before tile-assign-layouts, but the tile already has a layout";
+  if (layout &&
+      (layout->threads.size() != threadBits ||
+       (imageOf(layout->registers) | imageOf(layout->threads)) + 1 != tensor.getNumElements()))
+    return op->emitError() << "the layout of " << type << " does not fit its shape and '"
+                           << attr::threads << "'";
   return success();
 }
 
@@ -62,7 +71,8 @@ LogicalResult verifyLayoutsAgree(Operation *op) {
 
 LogicalResult verifyOp(Operation *op, Layouts layouts, size_t threadBits) {
   if (!op->getDialect() || !isSupported(op))
-    return op->emitError() << "a kernel cannot use '" << op->getName() << "'" << (isa<func::CallOp>(op) ? " here; run inline first" : "");
+    return op->emitError() << "a kernel cannot use '" << op->getName() << "'"
+                           << (isa<func::CallOp>(op) ? " here; run inline first" : "");
   for (Type type : op->getResultTypes())
     if (failed(verifyType(op, type, layouts, threadBits)))
       return failure();
@@ -81,12 +91,18 @@ LogicalResult verifyKernel(func::FuncOp kernel, Layouts layouts) {
   for (BlockArgument argument : kernel.getArguments()) {
     std::optional<ParameterType> type = toParameterType(argument.getType());
     if (!type || (!type->isPointer && isFloat(type->dtype) && bitsOf(type->dtype) < 32))
-      return emitError(argument.getLoc()) << "a kernel's parameter must be a pointer, an integer, f32 or f64, but this is " << argument.getType();
+      return emitError(argument.getLoc())
+             << "a kernel's parameter must be a pointer, an integer, f32 or f64, but this is "
+             << argument.getType();
   }
   if (layouts == Layouts::Present && !kernel->hasAttr(attr::threads))
-    return kernel.emitError() << "the kernel has no '" << attr::threads << "'; run tile-assign-layouts first";
+    return kernel.emitError() << "the kernel has no '" << attr::threads
+                              << "'; run tile-assign-layouts first";
   size_t threadBits = llvm::Log2_64(getInteger(kernel, attr::threads, 1));
-  return failure(kernel.getBody().walk([&](Operation *op) { return WalkResult(verifyOp(op, layouts, threadBits)); }).wasInterrupted());
+  return failure(
+      kernel.getBody()
+          .walk([&](Operation *op) { return WalkResult(verifyOp(op, layouts, threadBits)); })
+          .wasInterrupted());
 }
 
 } // namespace tile::ir

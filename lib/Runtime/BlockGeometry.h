@@ -17,7 +17,11 @@ struct BlockLaunch {
 };
 
 inline HiddenArguments hiddenArgumentsFor(const Grid &grid) {
-  return {0, 0, {static_cast<uint32_t>(grid[0]), static_cast<uint32_t>(grid[1]), static_cast<uint32_t>(grid[2])}, {}};
+  return {0,
+          0,
+          {static_cast<uint32_t>(grid[0]), static_cast<uint32_t>(grid[1]),
+           static_cast<uint32_t>(grid[2])},
+          {}};
 }
 
 /// How many programs of one launch have a workspace at a time; this bounds it near 256 MB.
@@ -27,7 +31,8 @@ inline int64_t programsPerWorkspace(const LaunchDescriptor &kernel) {
 
 /// Calls `launch` once for most grids, and in program order for those that CUDA cannot take whole.
 template <typename Launch>
-void forEachBlockLaunch(const LaunchDescriptor &kernel, const Grid &grid, unsigned multiprocessors, Launch launch) {
+void forEachBlockLaunch(const LaunchDescriptor &kernel, const Grid &grid, unsigned multiprocessors,
+                        Launch launch) {
   // Programs share a block only as far as every multiprocessor still gets blocks.
   const int64_t programs = grid[0] * grid[1] * grid[2];
   const int64_t fillsWarp = std::max(1U, 32 / kernel.threadsPerProgram);
@@ -48,11 +53,15 @@ void forEachBlockLaunch(const LaunchDescriptor &kernel, const Grid &grid, unsign
   auto narrow = [](int64_t x, int64_t y, int64_t z) {
     return std::array{static_cast<uint32_t>(x), static_cast<uint32_t>(y), static_cast<uint32_t>(z)};
   };
-  auto blocksFor = [](int64_t count, int64_t perBlock) { return perBlock == 1 ? count : cdiv(count, perBlock); };
+  auto blocksFor = [](int64_t count, int64_t perBlock) {
+    return perBlock == 1 ? count : cdiv(count, perBlock);
+  };
   for (int64_t z = 0; z < grid[2]; z += most[2])
     for (int64_t y = 0; y < grid[1]; y += most[1])
       for (int64_t x = 0; x < grid[0]; x += most[0])
-        launch(BlockLaunch{narrow(blocksFor(std::min(most[0], grid[0] - x), alongX), blocksFor(std::min(most[1], grid[1] - y), alongY), std::min(most[2], grid[2] - z)),
+        launch(BlockLaunch{narrow(blocksFor(std::min(most[0], grid[0] - x), alongX),
+                                  blocksFor(std::min(most[1], grid[1] - y), alongY),
+                                  std::min(most[2], grid[2] - z)),
                            narrow(kernel.threadsPerProgram, alongX, alongY), narrow(x, y, z)});
 }
 

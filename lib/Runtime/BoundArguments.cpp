@@ -27,7 +27,8 @@ bool fits(const Argument &integer, DType dtype) {
 
 } // namespace
 
-BoundArguments::BoundArguments(const KernelSource &kernel, std::span<const Argument> defaults, std::span<const Argument> arguments)
+BoundArguments::BoundArguments(const KernelSource &kernel, std::span<const Argument> defaults,
+                               std::span<const Argument> arguments)
     : kernel(kernel) {
   const std::vector<std::string> &names = kernel.parameterNames;
   std::fill_n(values.begin(), names.size(), nullptr);
@@ -44,10 +45,12 @@ BoundArguments::BoundArguments(const KernelSource &kernel, std::span<const Argum
       if (index == names.size()) {
         if (isOption)
           continue;
-        throw Error("kernel '" + kernel.name + "' has no parameter '" + std::string(argument.name) + "'");
+        throw Error("kernel '" + kernel.name + "' has no parameter '" + std::string(argument.name) +
+                    "'");
       }
     } else if (index >= names.size()) {
-      throw Error("too many arguments: kernel '" + kernel.name + "' takes " + std::to_string(names.size()));
+      throw Error("too many arguments: kernel '" + kernel.name + "' takes " +
+                  std::to_string(names.size()));
     }
     if (values[index])
       refuse(index, "is given twice");
@@ -60,7 +63,8 @@ BoundArguments::BoundArguments(const KernelSource &kernel, std::span<const Argum
       continue;
     const Parameter &parameter = kernel.parameters[i];
     if (!parameter.defaultValue)
-      throw Error("kernel '" + kernel.name + "' needs a value for " + (parameter.isConstexpr ? "constexpr '" : "argument '") + names[i] + "'");
+      throw Error("kernel '" + kernel.name + "' needs a value for " +
+                  (parameter.isConstexpr ? "constexpr '" : "argument '") + names[i] + "'");
     values[i] = &defaults[i];
   }
 }
@@ -68,7 +72,8 @@ BoundArguments::BoundArguments(const KernelSource &kernel, std::span<const Argum
 bool BoundArguments::setOption(const Argument &argument) {
   auto count = [&](uint64_t most) {
     if (argument.kind != Kind::Int || argument.bits > most)
-      throw Error(std::string(argument.name) + " must be an integer from 0 to " + std::to_string(most) + ", but is " + describe(argument));
+      throw Error(std::string(argument.name) + " must be an integer from 0 to " +
+                  std::to_string(most) + ", but is " + describe(argument));
     return static_cast<unsigned>(argument.bits);
   };
   if (argument.name == "num_warps") {
@@ -81,7 +86,8 @@ bool BoundArguments::setOption(const Argument &argument) {
     options.contract = argument.bits != 0;
   } else if (argument.name == "launch_cooperative_grid") {
     if (argument.bits != 0)
-      throw Error("a cooperative launch is not supported: a program may wait only for those with lower numbers");
+      throw Error("a cooperative launch is not supported: a program may wait only for those with "
+                  "lower numbers");
   } else {
     return false;
   }
@@ -135,7 +141,8 @@ Backend &BoundArguments::device(std::optional<Device> requested) const {
     if (!backend || backend == found)
       continue;
     if (found)
-      refuse(i, "is on " + backend->description() + ", but the launch is on " + found->description());
+      refuse(i,
+             "is on " + backend->description() + ", but the launch is on " + found->description());
     found = backend;
   }
   return found ? *found : Device::automatic().backend();
@@ -153,7 +160,8 @@ Signature BoundArguments::signature() const {
 }
 
 void BoundArguments::refuse(size_t parameter, const std::string &why) const {
-  throw Error("argument '" + kernel.parameterNames[parameter] + "' of kernel '" + kernel.name + "' " + why);
+  throw Error("argument '" + kernel.parameterNames[parameter] + "' of kernel '" + kernel.name +
+              "' " + why);
 }
 
 } // namespace tile

@@ -9,7 +9,8 @@ namespace tile {
 class BoundArguments {
 public:
   /// `defaults` has one entry for each parameter; it is used where the parameter has a default.
-  BoundArguments(const KernelSource &kernel, std::span<const Argument> defaults, std::span<const Argument> arguments);
+  BoundArguments(const KernelSource &kernel, std::span<const Argument> defaults,
+                 std::span<const Argument> arguments);
 
   const Argument &operator[](size_t parameter) const { return *values[parameter]; }
   Meta meta() const { return {kernel.parameterNames, values.data()}; }

@@ -10,8 +10,8 @@ Buffer Buffer::allocate(Device device, DType dtype, size_t size) {
   if (size < maxElements)
     memory = device.backend().allocate(std::max<size_t>(size * sizeOf(dtype), 1));
   if (!memory)
-    throw Error("cannot allocate " + std::to_string(size) + " elements of " + std::string(nameOf(dtype)) +
-                " on " + device.description() + ": out of memory");
+    throw Error("cannot allocate " + std::to_string(size) + " elements of " +
+                std::string(nameOf(dtype)) + " on " + device.description() + ": out of memory");
   return {device, dtype, std::move(memory), size};
 }
 
@@ -48,12 +48,14 @@ void Buffer::read(std::span<std::byte> target) const {
 
 void Buffer::requireDType(DType wanted) const {
   if (wanted != elementType)
-    throw Error("the buffer holds " + std::string(nameOf(elementType)) + ", not " + std::string(nameOf(wanted)));
+    throw Error("the buffer holds " + std::string(nameOf(elementType)) + ", not " +
+                std::string(nameOf(wanted)));
 }
 
 void Buffer::requireBytes(size_t hostBytes) const {
   if (hostBytes != bytes())
-    throw Error("the buffer has " + std::to_string(bytes()) + " bytes, but the host memory has " + std::to_string(hostBytes));
+    throw Error("the buffer has " + std::to_string(bytes()) + " bytes, but the host memory has " +
+                std::to_string(hostBytes));
 }
 
 } // namespace tile

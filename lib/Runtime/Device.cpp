@@ -44,13 +44,16 @@ void Device::synchronize() const { impl->synchronize(); }
 double Device::time(const std::function<void()> &work) const { return impl->time(work); }
 
 SourceError runtimeError(const Site &site, std::string_view what, std::array<uint32_t, 3> program) {
-  return SourceError(site.position + ": error: " + std::string(what) + ", in program (" + std::to_string(program[0]) + ", " +
-                     std::to_string(program[1]) + ", " + std::to_string(program[2]) + ")" + site.context);
+  return SourceError(site.position + ": error: " + std::string(what) + ", in program (" +
+                     std::to_string(program[0]) + ", " + std::to_string(program[1]) + ", " +
+                     std::to_string(program[2]) + ")" + site.context);
 }
 
 SourceError assertionError(const LaunchDescriptor &descriptor, const AssertionRecord &record) {
   const Site &site = descriptor.sites.at(record.site - 1);
-  return runtimeError(site, "device assertion failed" + (site.message.empty() ? "" : ": " + site.message), record.program);
+  return runtimeError(site,
+                      "device assertion failed" + (site.message.empty() ? "" : ": " + site.message),
+                      record.program);
 }
 
 } // namespace tile

@@ -13,7 +13,8 @@ bool checkGrid(const Grid &grid) {
   constexpr int64_t most = std::numeric_limits<int32_t>::max();
   for (size_t axis = 0; axis < 3; ++axis)
     if (grid[axis] < 0 || grid[axis] > most)
-      throw Error("the grid has " + std::to_string(grid[axis]) + " programs on axis " + std::to_string(axis) + "; it must have 0 to " + std::to_string(most));
+      throw Error("the grid has " + std::to_string(grid[axis]) + " programs on axis " +
+                  std::to_string(axis) + "; it must have 0 to " + std::to_string(most));
   int64_t total = 0;
   if (__builtin_mul_overflow(grid[0] * grid[1], grid[2], &total))
     throw Error("the grid has more than 2^63 programs");
@@ -44,10 +45,13 @@ void pack(const LaunchDescriptor &descriptor, const Argument *const *arguments, 
 
 } // namespace
 
-Kernel::Kernel(std::shared_ptr<const KernelSource> source) : variants(std::make_shared<VariantTable>(std::move(source))) {}
+Kernel::Kernel(std::shared_ptr<const KernelSource> source)
+    : variants(std::make_shared<VariantTable>(std::move(source))) {}
 
 const std::string &Kernel::name() const { return variants->source->name; }
-std::span<const std::string> Kernel::parameterNames() const { return variants->source->parameterNames; }
+std::span<const std::string> Kernel::parameterNames() const {
+  return variants->source->parameterNames;
+}
 size_t Kernel::variantCount() const { return variants->variantCount; }
 
 void Kernel::launchErased(const void *grid, Grid (*evaluateGrid)(const void *, const Meta &),
@@ -63,7 +67,9 @@ void Kernel::launchErased(const void *grid, Grid (*evaluateGrid)(const void *, c
   if (!hasPrograms)
     return;
 
-  alignas(uint64_t) std::array<std::byte, maxParameters * sizeof(uint64_t) + sizeof(HiddenArguments)> packed;
+  alignas(uint64_t)
+      std::array<std::byte, maxParameters * sizeof(uint64_t) + sizeof(HiddenArguments)>
+          packed;
   pack(executable.descriptor, runtimeArguments.data(), packed.data());
   executable.launch({programs, packed.data(), runtimeArguments.data(), placement.stream});
 }

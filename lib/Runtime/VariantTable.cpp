@@ -7,8 +7,8 @@ namespace {
 
 using Kind = Argument::Kind;
 
-// A variant's key has one byte for each run-time argument, the log2 of its `multipleOf` or `isOneKey`, and then
-// one byte of flags.
+// A variant's key has one byte for each run-time argument, the log2 of its `multipleOf` or
+// `isOneKey`, and then one byte of flags.
 constexpr uint8_t isOneKey = 0xff, disjointFlag = 1, smallBuffersFlag = 2;
 
 /// Few classes keep the variants few: enough for a 16-byte access, for an 8-byte one, or neither.
@@ -22,16 +22,19 @@ uint8_t classify(const Argument &argument, const ArgumentUse &use) {
 }
 
 bool overlap(const Argument &a, const Argument &b) {
-  return a.kind == Kind::Pointer || b.kind == Kind::Pointer || (a.bits < b.bits + b.bytes && b.bits < a.bits + a.bytes);
+  return a.kind == Kind::Pointer || b.kind == Kind::Pointer ||
+         (a.bits < b.bits + b.bytes && b.bits < a.bits + a.bytes);
 }
 
-uint8_t classifyBuffers(std::span<const Argument *const> arguments, std::span<const ArgumentUse> uses) {
+uint8_t classifyBuffers(std::span<const Argument *const> arguments,
+                        std::span<const ArgumentUse> uses) {
   uint8_t flags = disjointFlag | smallBuffersFlag;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Argument &buffer = *arguments[i];
     if (!buffer.isMemory())
       continue;
-    if (buffer.kind == Kind::Pointer || buffer.bytes >= std::min(smallBufferBytes, smallBufferElements * sizeOf(buffer.dtype)))
+    if (buffer.kind == Kind::Pointer ||
+        buffer.bytes >= std::min(smallBufferBytes, smallBufferElements * sizeOf(buffer.dtype)))
       flags &= ~smallBuffersFlag;
     if (!uses[i].isWritten)
       continue;
@@ -51,11 +54,15 @@ Assumptions decode(std::span<const uint8_t> key) {
   return assumptions;
 }
 
-void checkRequiredFlags(const std::string &kernel, const Assumptions &required, const Assumptions &actual) {
+void checkRequiredFlags(const std::string &kernel, const Assumptions &required,
+                        const Assumptions &actual) {
   if (required.disjoint && !actual.disjoint)
-    throw Error("kernel '" + kernel + "' was compiled for buffers that do not overlap, but these may");
+    throw Error("kernel '" + kernel +
+                "' was compiled for buffers that do not overlap, but these may");
   if (required.smallBuffers && !actual.smallBuffers)
-    throw Error("kernel '" + kernel + "' was compiled for 32-bit offsets, but a buffer or the grid is too large for them");
+    throw Error(
+        "kernel '" + kernel +
+        "' was compiled for 32-bit offsets, but a buffer or the grid is too large for them");
 }
 
 void checkRequiredFacts(const BoundArguments &arguments, size_t parameter, ArgumentFacts required) {
@@ -63,7 +70,9 @@ void checkRequiredFacts(const BoundArguments &arguments, size_t parameter, Argum
   if (argument.isMemory())
     required.multipleOf = std::max<unsigned>(required.multipleOf, sizeOf(argument.dtype));
   if (argument.bits & (required.multipleOf - 1))
-    arguments.refuse(parameter, (argument.isMemory() ? "must have an address that is a multiple of " : "must be a multiple of ") + std::to_string(required.multipleOf));
+    arguments.refuse(parameter, (argument.isMemory() ? "must have an address that is a multiple of "
+                                                     : "must be a multiple of ") +
+                                    std::to_string(required.multipleOf));
   if (required.isOne && argument.bits != 1)
     arguments.refuse(parameter, "must be 1");
 }
@@ -72,7 +81,8 @@ void checkRequiredFacts(const BoundArguments &arguments, size_t parameter, Argum
 
 VariantTable::VariantTable(std::shared_ptr<const KernelSource> kernel) : source(std::move(kernel)) {
   if (source->parameters.size() > maxParameters)
-    throw Error("kernel '" + source->name + "' has more than " + std::to_string(maxParameters) + " parameters");
+    throw Error("kernel '" + source->name + "' has more than " + std::to_string(maxParameters) +
+                " parameters");
   for (const Parameter &parameter : source->parameters)
     defaults.push_back(parameter.defaultValue ? Argument::of(*parameter.defaultValue) : Argument());
 }
@@ -86,7 +96,8 @@ VariantTable::Instance &VariantTable::findInstance(const BoundArguments &argumen
   const size_t count = source->parameters.size();
   for (size_t i = 0; i < count; ++i) {
     if (std::optional<ParameterType> type = arguments.runtimeType(i)) {
-      storage[length++] = static_cast<unsigned>(type->dtype) << 3 | unsigned{type->isPointer} << 2 | unsigned{type->isPythonFloat} << 1;
+      storage[length++] = static_cast<unsigned>(type->dtype) << 3 | unsigned{type->isPointer} << 2 |
+                          unsigned{type->isPythonFloat} << 1;
     } else {
       storage[length++] = static_cast<unsigned>(arguments[i].kind) << 1 | 1;
       storage[length++] = arguments[i].bits;
@@ -96,7 +107,9 @@ VariantTable::Instance &VariantTable::findInstance(const BoundArguments &argumen
 
   auto matches = [&](const Instance &instance) {
     return std::ranges::equal(instance.key, key) &&
-           std::ranges::all_of(instance.texts, [&](const auto &text) { return arguments[text.first].text == text.second; });
+           std::ranges::all_of(instance.texts, [&](const auto &text) {
+             return arguments[text.first].text == text.second;
+           });
   };
   if (Instance *found = instances.find(matches))
     return *found;
@@ -116,7 +129,8 @@ VariantTable::Instance &VariantTable::findInstance(const BoundArguments &argumen
   return instances.add(std::move(instance));
 }
 
-const Executable &VariantTable::lookUp(const BoundArguments &arguments, const Grid &grid, Backend &device, const Argument **runtimeArguments) {
+const Executable &VariantTable::lookUp(const BoundArguments &arguments, const Grid &grid,
+                                       Backend &device, const Argument **runtimeArguments) {
   Instance &instance = findInstance(arguments);
   const TypedKernel &kernel = *instance.kernel;
   const size_t count = instance.runtimeParameters.size();
@@ -128,10 +142,13 @@ const Executable &VariantTable::lookUp(const BoundArguments &arguments, const Gr
     runtimeArguments[i] = &arguments[parameter];
     storage[i] = classify(arguments[parameter], kernel.uses[i]);
   }
-  storage[count] = classifyBuffers({runtimeArguments, count}, kernel.uses) & (grid[0] > kernel.maxSmallGrid ? disjointFlag : ~0);
+  storage[count] = classifyBuffers({runtimeArguments, count}, kernel.uses) &
+                   (grid[0] > kernel.maxSmallGrid ? disjointFlag : ~0);
   std::span<const uint8_t> key(storage.data(), count + 1);
 
-  auto matches = [&](const Variant &variant) { return variant.device == &device && std::ranges::equal(variant.key, key); };
+  auto matches = [&](const Variant &variant) {
+    return variant.device == &device && std::ranges::equal(variant.key, key);
+  };
   if (Variant *found = instance.variants.find(matches))
     return *found->executable;
 
@@ -140,7 +157,10 @@ const Executable &VariantTable::lookUp(const BoundArguments &arguments, const Gr
     return *found->executable;
   Assumptions assumptions = decode(key);
   checkRequiredFlags(source->name, kernel.required, assumptions);
-  auto variant = std::make_unique<Variant>(Variant{&device, {key.begin(), key.end()}, device.load(kernel.compile(assumptions, device.target()))});
+  auto variant =
+      std::make_unique<Variant>(Variant{&device,
+                                        {key.begin(), key.end()},
+                                        device.load(kernel.compile(assumptions, device.target()))});
   ++variantCount;
   return *instance.variants.add(std::move(variant)).executable;
 }

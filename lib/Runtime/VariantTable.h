@@ -42,8 +42,10 @@ class VariantTable {
 public:
   explicit VariantTable(std::shared_ptr<const KernelSource> source);
 
-  /// Also lists the run-time arguments in `runtimeArguments`, in the order that the code takes them.
-  const Executable &lookUp(const BoundArguments &arguments, const Grid &grid, Backend &device, const Argument **runtimeArguments);
+  /// Also lists the run-time arguments in `runtimeArguments`, in the order that the code takes
+  /// them.
+  const Executable &lookUp(const BoundArguments &arguments, const Grid &grid, Backend &device,
+                           const Argument **runtimeArguments);
 
   const std::shared_ptr<const KernelSource> source;
   /// The defaults of the parameters, as arguments.

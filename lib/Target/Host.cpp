@@ -24,12 +24,16 @@ public:
     return jit;
   }
 
-  std::unique_ptr<llvm::TargetMachine> makeMachine() const { return check(orc::JITTargetMachineBuilder(host).createTargetMachine()); }
+  std::unique_ptr<llvm::TargetMachine> makeMachine() const {
+    return check(orc::JITTargetMachineBuilder(host).createTargetMachine());
+  }
 
   std::shared_ptr<void> load(StringRef object, StringRef entry) {
     orc::ExecutionSession &session = jit->getExecutionSession();
     orc::JITDylib &library = session.createBareJITDylib("kernel" + std::to_string(loaded++));
-    const std::shared_ptr<orc::JITDylib> owner(&library, [&session](orc::JITDylib *done) { llvm::consumeError(session.removeJITDylib(*done)); });
+    const std::shared_ptr<orc::JITDylib> owner(&library, [&session](orc::JITDylib *done) {
+      llvm::consumeError(session.removeJITDylib(*done));
+    });
     library.addToLinkOrder(jit->getMainJITDylib());
     library.addToLinkOrder(jit->defaultLinkOrder());
     check(jit->addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
@@ -37,9 +41,16 @@ public:
   }
 
 private:
-  Jit() : host(describeHost()), jit(check(orc::LLJITBuilder().setJITTargetMachineBuilder(host).setPlatformSetUp(orc::setUpInactivePlatform).create())) {
+  Jit()
+      : host(describeHost()), jit(check(orc::LLJITBuilder()
+                                            .setJITTargetMachineBuilder(host)
+                                            .setPlatformSetUp(orc::setUpInactivePlatform)
+                                            .create())) {
     orc::SymbolMap symbols;
-    auto define = [&](StringRef name, const auto *function) { symbols[jit->mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(function), llvm::JITSymbolFlags::Exported}; };
+    auto define = [&](StringRef name, const auto *function) {
+      symbols[jit->mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(function),
+                                             llvm::JITSymbolFlags::Exported};
+    };
     define("tile_fail_assertion", reinterpret_cast<const void *>(&host::failAssertion));
     define("tile_sim_access", reinterpret_cast<const void *>(&host::simAccess));
     define("tile_sim_barrier", reinterpret_cast<const void *>(&host::simBarrier));
@@ -49,7 +60,8 @@ private:
         define(function.getHostSymbol(), function.hostFunction);
     check(jit->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))));
     if (host.getTargetTriple().isX86())
-      jit->getMainJITDylib().addGenerator(check(orc::DynamicLibrarySearchGenerator::Load("libmvec.so.1", '\0')));
+      jit->getMainJITDylib().addGenerator(
+          check(orc::DynamicLibrarySearchGenerator::Load("libmvec.so.1", '\0')));
   }
 
   static orc::JITTargetMachineBuilder describeHost() {
@@ -66,14 +78,17 @@ private:
   std::atomic<uint64_t> loaded = 0;
 };
 
-std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &context, llvm::TargetMachine &machine) {
+std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &context,
+                                         llvm::TargetMachine &machine) {
   std::unique_ptr<llvm::Module> result = translate(module, context, machine);
   for (llvm::Function &function : *result) {
     function.setDoesNotThrow();
     function.addFnAttr("prefer-vector-width", "512");
   }
   // The code is vectorised already; what is left is to clean up and to hoist out of its loops.
-  optimize(*result, machine, "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),early-cse,simplifycfg,sink)");
+  optimize(*result, machine,
+           "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,"
+           "licm),early-cse,simplifycfg,sink)");
   return result;
 }
 
@@ -83,7 +98,9 @@ std::shared_ptr<void> compileForHost(Operation *module, StringRef entry) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   const std::unique_ptr<llvm::TargetMachine> machine = Jit::get().makeMachine();
-  return Jit::get().load(generateCode(*makeModule(module, context, *machine), *machine, llvm::CodeGenFileType::ObjectFile), entry);
+  return Jit::get().load(generateCode(*makeModule(module, context, *machine), *machine,
+                                      llvm::CodeGenFileType::ObjectFile),
+                         entry);
 }
 
 std::string emitHostLlvm(Operation *module) {

@@ -1,4 +1,5 @@
-// NVIDIA's math library, which is embedded if the build found it and looked for at run time otherwise.
+// NVIDIA's math library, which is embedded if the build found it and looked for at run time
+// otherwise.
 #include "Llvm.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -7,36 +8,50 @@
 #include "llvm/Support/Process.h"
 #include "llvm/Transforms/IPO/Internalize.h"
 
-// NOLINTNEXTLINE(modernize-avoid-c-arrays, readability-identifier-naming): the assembler defines them.
+// NOLINTNEXTLINE(modernize-avoid-c-arrays, readability-identifier-naming): the assembler defines
+// them.
 extern "C" const char tile_libdevice_begin[], tile_libdevice_end[];
 
 namespace tile::ir {
 
 static std::unique_ptr<llvm::MemoryBuffer> openLibdevice(StringRef neededFor) {
   const std::optional<std::string> chosen = llvm::sys::Process::GetEnv("TILE_LIBDEVICE");
-  if (const StringRef embedded(tile_libdevice_begin, &tile_libdevice_end[0] - &tile_libdevice_begin[0]); !chosen && !embedded.empty())
-    return llvm::MemoryBuffer::getMemBuffer(embedded, "libdevice", /*RequiresNullTerminator=*/false);
-  const std::string path = chosen.value_or(llvm::sys::Process::GetEnv("CUDA_HOME").value_or("/usr/local/cuda") + "/nvvm/libdevice/libdevice.10.bc");
+  if (const StringRef embedded(tile_libdevice_begin,
+                               &tile_libdevice_end[0] - &tile_libdevice_begin[0]);
+      !chosen && !embedded.empty())
+    return llvm::MemoryBuffer::getMemBuffer(embedded, "libdevice",
+                                            /*RequiresNullTerminator=*/false);
+  const std::string path =
+      chosen.value_or(llvm::sys::Process::GetEnv("CUDA_HOME").value_or("/usr/local/cuda") +
+                      "/nvvm/libdevice/libdevice.10.bc");
   llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> file = llvm::MemoryBuffer::getFile(path);
   if (!file)
-    throw Error("the kernel calls " + neededFor.str() + ", but libdevice cannot be read from '" + path + "': " + file.getError().message() +
+    throw Error("the kernel calls " + neededFor.str() + ", but libdevice cannot be read from '" +
+                path + "': " + file.getError().message() +
                 "; install the CUDA toolkit, or set TILE_LIBDEVICE to a libdevice.10.bc");
   return std::move(*file);
 }
 
 bool linkLibdevice(llvm::Module &module) {
-  auto isWanted = [](const llvm::Function &function) { return function.isDeclaration() && function.getName().starts_with("__nv_"); };
+  auto isWanted = [](const llvm::Function &function) {
+    return function.isDeclaration() && function.getName().starts_with("__nv_");
+  };
   auto wanted = llvm::find_if(module, isWanted);
   if (wanted == module.end())
     return false;
 
   // Only the bodies that are called are read.
-  std::unique_ptr<llvm::Module> library = check(llvm::getOwningLazyBitcodeModule(openLibdevice(wanted->getName()), module.getContext()));
+  std::unique_ptr<llvm::Module> library = check(
+      llvm::getOwningLazyBitcodeModule(openLibdevice(wanted->getName()), module.getContext()));
   library->setTargetTriple(module.getTargetTriple());
   library->setDataLayout(module.getDataLayout());
-  const bool failed = llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded, [](llvm::Module &linked, const llvm::StringSet<> &added) {
-    llvm::internalizeModule(linked, [&](const llvm::GlobalValue &value) { return !added.contains(value.getName()); });
-  });
+  const bool failed = llvm::Linker::linkModules(
+      module, std::move(library), llvm::Linker::LinkOnlyNeeded,
+      [](llvm::Module &linked, const llvm::StringSet<> &added) {
+        llvm::internalizeModule(linked, [&](const llvm::GlobalValue &value) {
+          return !added.contains(value.getName());
+        });
+      });
   if (wanted = llvm::find_if(module, isWanted); failed || wanted != module.end())
     throw Error("this libdevice lacks a function that the kernel calls");
   module.addModuleFlag(llvm::Module::Override, "nvvm-reflect-prec-sqrt", 1);

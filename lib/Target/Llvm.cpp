@@ -8,8 +8,10 @@
 
 namespace tile::ir {
 
-std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context, const llvm::TargetMachine &machine) {
-  std::unique_ptr<llvm::Module> result = translateModuleToLLVMIR(module, context, "kernel", /*disableVerification=*/true);
+std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context,
+                                        const llvm::TargetMachine &machine) {
+  std::unique_ptr<llvm::Module> result =
+      translateModuleToLLVMIR(module, context, "kernel", /*disableVerification=*/true);
   if (!result)
     throw Error("cannot translate the kernel to LLVM IR");
   result->setTargetTriple(machine.getTargetTriple());
@@ -33,15 +35,18 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipe
   passes.run(module, modules);
 }
 
-std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type) {
+std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine,
+                         llvm::CodeGenFileType type) {
   // Without a handler, LLVM ends the process on an error.
   std::string errors;
-  module.getContext().setDiagnosticHandlerCallBack([](const llvm::DiagnosticInfo *info, void *text) {
-    llvm::raw_string_ostream stream(*static_cast<std::string *>(text));
-    llvm::DiagnosticPrinterRawOStream printer(stream);
-    if (info->getSeverity() == llvm::DS_Error)
-      info->print(printer);
-  }, &errors);
+  module.getContext().setDiagnosticHandlerCallBack(
+      [](const llvm::DiagnosticInfo *info, void *text) {
+        llvm::raw_string_ostream stream(*static_cast<std::string *>(text));
+        llvm::DiagnosticPrinterRawOStream printer(stream);
+        if (info->getSeverity() == llvm::DS_Error)
+          info->print(printer);
+      },
+      &errors);
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);

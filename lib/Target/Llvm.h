@@ -23,10 +23,12 @@ template <typename T> T check(llvm::Expected<T> value) {
   return std::forward<T>(*value);
 }
 
-std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context, const llvm::TargetMachine &machine);
+std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context,
+                                        const llvm::TargetMachine &machine);
 void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline);
 /// Assembly text or an object file.
-std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type);
+std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine,
+                         llvm::CodeGenFileType type);
 std::string print(const llvm::Module &module);
 
 /// Adds the definitions of the libdevice functions that `module` declares. False if there are none.

@@ -38,7 +38,8 @@ uint64_t encode(DType dtype, double number) {
   if (dtype == DType::F32)
     return std::bit_cast<uint32_t>(static_cast<float>(number));
   if (!isFloat(dtype))
-    return dtype == DType::Bool ? uint64_t{number != 0} : static_cast<uint64_t>(std::llround(number));
+    return dtype == DType::Bool ? uint64_t{number != 0}
+                                : static_cast<uint64_t>(std::llround(number));
   APFloat value(number);
   bool isInexact = false;
   value.convert(getSemantics(dtype), APFloat::rmNearestTiesToEven, &isInexact);
@@ -51,16 +52,20 @@ std::string format(DType dtype, const std::byte *element) {
   if (dtype == DType::Bool)
     return bits ? "True" : "False";
   if (!isFloat(dtype))
-    return isSigned(dtype) ? std::to_string(llvm::SignExtend64(bits, bitsOf(dtype))) : std::to_string(bits);
+    return isSigned(dtype) ? std::to_string(llvm::SignExtend64(bits, bitsOf(dtype)))
+                           : std::to_string(bits);
   const APFloat value(getSemantics(dtype), llvm::APInt(bitsOf(dtype), bits));
   if (value.isNaN())
     return "nan";
   std::array<char, 32> text{};
-  char *end = dtype == DType::F64 ? std::to_chars(text.begin(), text.end(), value.convertToDouble()).ptr : std::to_chars(text.begin(), text.end(), value.convertToFloat()).ptr;
+  char *end = dtype == DType::F64
+                  ? std::to_chars(text.begin(), text.end(), value.convertToDouble()).ptr
+                  : std::to_chars(text.begin(), text.end(), value.convertToFloat()).ptr;
   return {text.data(), end};
 }
 
-void formatAll(DType dtype, llvm::ArrayRef<int64_t> shape, const std::byte *&next, std::string &text) {
+void formatAll(DType dtype, llvm::ArrayRef<int64_t> shape, const std::byte *&next,
+               std::string &text) {
   if (shape.empty()) {
     text += format(dtype, std::exchange(next, next + sizeOf(dtype)));
     return;
@@ -84,15 +89,20 @@ std::optional<size_t> countBytes(DType dtype, llvm::ArrayRef<int64_t> shape) {
 }
 
 bool HostTensor::namesGenerator(std::string_view text) {
-  return text.find(':') != std::string_view::npos && llvm::is_contained({"zeros", "ones", "arange", "randn"}, llvm::StringRef(text).split(':').first);
+  return text.find(':') != std::string_view::npos &&
+         llvm::is_contained({"zeros", "ones", "arange", "randn"},
+                            llvm::StringRef(text).split(':').first);
 }
 
 HostTensor HostTensor::generate(std::string_view description, uint64_t seed) {
-  auto refusal = [&](const std::string &why) { return Error("cannot generate '" + std::string(description) + "': " + why); };
+  auto refusal = [&](const std::string &why) {
+    return Error("cannot generate '" + std::string(description) + "': " + why);
+  };
   llvm::SmallVector<llvm::StringRef> parts, sizes;
   llvm::StringRef(description).split(parts, ':');
   if (parts.size() != 3 || !namesGenerator(description))
-    throw refusal("expected zeros, ones, arange or randn, then a type and a shape, as in zeros:f32:64x128");
+    throw refusal(
+        "expected zeros, ones, arange or randn, then a type and a shape, as in zeros:f32:64x128");
   const std::optional<DType> dtype = parseDType(parts[1]);
   if (!dtype)
     throw refusal("'" + parts[1].str() + "' is no element type");
@@ -114,7 +124,9 @@ HostTensor HostTensor::generate(std::string_view description, uint64_t seed) {
   const bool isRandom = parts[0] == "randn", counts = parts[0] == "arange";
   const uint64_t one = encode(*dtype, 1);
   for (size_t i = 0, count = parts[0] == "zeros" ? 0 : *bytes / size; i < count; ++i) {
-    const uint64_t bits = isRandom ? encode(*dtype, normal(random)) : counts ? encode(*dtype, static_cast<double>(i)) : one;
+    const uint64_t bits = isRandom ? encode(*dtype, normal(random))
+                          : counts ? encode(*dtype, static_cast<double>(i))
+                                   : one;
     std::memcpy(&tensor.data[i * size], &bits, size);
   }
   return tensor;
@@ -122,7 +134,8 @@ HostTensor HostTensor::generate(std::string_view description, uint64_t seed) {
 
 HostTensor HostTensor::download(const Buffer &buffer, std::vector<int64_t> shape) {
   if (countBytes(buffer.dtype(), shape) != buffer.bytes())
-    throw Error("the shape does not fit a buffer of " + std::to_string(buffer.size()) + " elements");
+    throw Error("the shape does not fit a buffer of " + std::to_string(buffer.size()) +
+                " elements");
   HostTensor tensor{buffer.dtype(), std::move(shape), std::vector<std::byte>(buffer.bytes())};
   buffer.read(tensor.data);
   return tensor;

@@ -27,7 +27,11 @@ struct Malformed {
 std::string getNpyName(DType dtype) {
   if (dtype == DType::BF16 || (isFloat(dtype) && bitsOf(dtype) == 8))
     return "";
-  return (dtype == DType::Bool ? "b" : isFloat(dtype) ? "f" : isSigned(dtype) ? "i" : "u") + std::to_string(sizeOf(dtype));
+  return (dtype == DType::Bool ? "b"
+          : isFloat(dtype)     ? "f"
+          : isSigned(dtype)    ? "i"
+                               : "u") +
+         std::to_string(sizeOf(dtype));
 }
 
 std::string getSafetensorsName(DType dtype) {
@@ -73,7 +77,8 @@ HostTensor parseNpy(StringRef bytes) {
   if (take(bytes, npyMagic.size()) != npyMagic)
     throw Malformed{"it is not a .npy file"};
   const bool isVersion1 = take(bytes, 2).front() == 1;
-  const uint32_t length = isVersion1 ? llvm::support::endian::read16le(take(bytes, 2).data()) : llvm::support::endian::read32le(take(bytes, 4).data());
+  const uint32_t length = isVersion1 ? llvm::support::endian::read16le(take(bytes, 2).data())
+                                     : llvm::support::endian::read32le(take(bytes, 4).data());
   const StringRef header = take(bytes, length);
   auto field = [&](const std::string &name, const std::string &pattern) {
     llvm::SmallVector<StringRef> groups;
@@ -88,7 +93,8 @@ HostTensor parseNpy(StringRef bytes) {
     if (!size.trim().empty() && size.trim().getAsInteger(10, tensor.shape.emplace_back()))
       throw Malformed{"its shape is out of range"};
   fill(tensor, bytes);
-  for (size_t size = sizeOf(tensor.dtype), i = 0; type.front() == '>' && i < tensor.data.size(); i += size)
+  for (size_t size = sizeOf(tensor.dtype), i = 0; type.front() == '>' && i < tensor.data.size();
+       i += size)
     std::reverse(&tensor.data[i], &tensor.data[i] + size);
   if (field("fortran_order", "(True|False)") == "True")
     toRowMajor(tensor);
@@ -100,18 +106,25 @@ HostTensor parseSafetensors(StringRef bytes, StringRef key) {
   // The parser recurses, and a real header is 3 levels deep.
   constexpr size_t maxDepth = 64;
   size_t depth = 0;
-  if (llvm::any_of(text, [&](char c) { return (depth += c == '[' || c == '{' ? 1 : (c == ']' || c == '}') && depth ? -1 : 0) > maxDepth; }))
+  if (llvm::any_of(text, [&](char c) {
+        return (depth += c == '[' || c == '{'              ? 1
+                         : (c == ']' || c == '}') && depth ? -1
+                                                           : 0) > maxDepth;
+      }))
     throw Malformed{"its header is nested too deeply"};
   std::optional<json::Value> header = llvm::expectedToOptional(json::parse(text));
   json::Object *entries = header ? header->getAsObject() : nullptr;
   if (!entries)
     throw Malformed{"its header is not a JSON object"};
   entries->erase("__metadata__");
-  const json::Value *entry = key.empty() && entries->size() == 1 ? &entries->begin()->second : entries->get(key);
+  const json::Value *entry =
+      key.empty() && entries->size() == 1 ? &entries->begin()->second : entries->get(key);
   if (!entry) {
-    auto keys = llvm::map_to_vector(*entries, [](const auto &pair) { return StringRef(pair.first); });
+    auto keys =
+        llvm::map_to_vector(*entries, [](const auto &pair) { return StringRef(pair.first); });
     llvm::sort(keys);
-    throw Malformed{(key.empty() ? "it needs a key" : "it has no key '" + key.str() + "'") + "; its keys are " + llvm::join(llvm::ArrayRef(keys).take_front(20), ", ")};
+    throw Malformed{(key.empty() ? "it needs a key" : "it has no key '" + key.str() + "'") +
+                    "; its keys are " + llvm::join(llvm::ArrayRef(keys).take_front(20), ", ")};
   }
 
   HostTensor tensor;
@@ -119,10 +132,12 @@ HostTensor parseSafetensors(StringRef bytes, StringRef key) {
   std::vector<int64_t> offsets;
   json::Path::Root root;
   json::ObjectMapper fields(*entry, root);
-  if (!fields || !fields.map("dtype", type) || !fields.map("shape", tensor.shape) || !fields.map("data_offsets", offsets) || offsets.size() != 2)
+  if (!fields || !fields.map("dtype", type) || !fields.map("shape", tensor.shape) ||
+      !fields.map("data_offsets", offsets) || offsets.size() != 2)
     throw Malformed{"the tensor's entry needs 'dtype', 'shape' and two 'data_offsets'"};
   tensor.dtype = findDType(type, getSafetensorsName);
-  if (offsets[0] < 0 || offsets[1] < offsets[0] || countBytes(tensor.dtype, tensor.shape) != static_cast<size_t>(offsets[1] - offsets[0]))
+  if (offsets[0] < 0 || offsets[1] < offsets[0] ||
+      countBytes(tensor.dtype, tensor.shape) != static_cast<size_t>(offsets[1] - offsets[0]))
     throw Malformed{"the tensor's offsets do not fit its shape"};
   take(bytes, offsets[0]);
   fill(tensor, bytes);
@@ -132,7 +147,9 @@ HostTensor parseSafetensors(StringRef bytes, StringRef key) {
 /// The header, behind its little-endian length and padded so that the data is aligned.
 std::string frame(const std::string &prefix, size_t lengthBytes, std::string header, char last) {
   constexpr size_t alignment = 64;
-  header.resize(llvm::alignTo(prefix.size() + lengthBytes + header.size() + 1, alignment) - prefix.size() - lengthBytes, ' ');
+  header.resize(llvm::alignTo(prefix.size() + lengthBytes + header.size() + 1, alignment) -
+                    prefix.size() - lengthBytes,
+                ' ');
   header.back() = last;
   std::array<char, 8> length{};
   llvm::support::endian::write64le(length.data(), header.size());
@@ -143,18 +160,24 @@ std::string frame(const std::string &prefix, size_t lengthBytes, std::string hea
 
 bool HostTensor::namesFile(std::string_view text) {
   const StringRef path = text;
-  const bool isQuoted = path.size() > 1 && (path.front() == '\'' || path.front() == '"') && path.back() == path.front();
-  return !isQuoted && (path.ends_with(".npy") || path.ends_with(safetensorsSuffix) || path.contains(".safetensors:"));
+  const bool isQuoted = path.size() > 1 && (path.front() == '\'' || path.front() == '"') &&
+                        path.back() == path.front();
+  return !isQuoted && (path.ends_with(".npy") || path.ends_with(safetensorsSuffix) ||
+                       path.contains(".safetensors:"));
 }
 
 HostTensor HostTensor::load(const std::string &path) {
   const size_t split = path.find(".safetensors:");
-  const std::string name = split == std::string::npos ? path : path.substr(0, split + safetensorsSuffix.size());
+  const std::string name =
+      split == std::string::npos ? path : path.substr(0, split + safetensorsSuffix.size());
   try {
-    const auto file = llvm::MemoryBuffer::getFile(name, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+    const auto file =
+        llvm::MemoryBuffer::getFile(name, /*IsText=*/false, /*RequiresNullTerminator=*/false);
     if (!file)
       throw Malformed{file.getError().message()};
-    return name.ends_with(safetensorsSuffix) ? parseSafetensors((*file)->getBuffer(), StringRef(path).substr(name.size() + 1)) : parseNpy((*file)->getBuffer());
+    return name.ends_with(safetensorsSuffix)
+               ? parseSafetensors((*file)->getBuffer(), StringRef(path).substr(name.size() + 1))
+               : parseNpy((*file)->getBuffer());
   } catch (const Malformed &fault) {
     throw Error("cannot read '" + name + "': " + fault.why);
   }
@@ -163,18 +186,24 @@ HostTensor HostTensor::load(const std::string &path) {
 std::string HostTensor::serialize(const std::string &path, const std::string &key) const {
   std::string file;
   if (path.ends_with(safetensorsSuffix)) {
-    json::Object entry{{"dtype", getSafetensorsName(dtype)}, {"shape", shape}, {"data_offsets", json::Array{0, data.size()}}};
-    file = frame("", 8, llvm::formatv("{0}", json::Value(json::Object{{key, std::move(entry)}})), ' ');
+    json::Object entry{{"dtype", getSafetensorsName(dtype)},
+                       {"shape", shape},
+                       {"data_offsets", json::Array{0, data.size()}}};
+    file =
+        frame("", 8, llvm::formatv("{0}", json::Value(json::Object{{key, std::move(entry)}})), ' ');
   } else if (!path.ends_with(".npy")) {
     throw Error("cannot write '" + path + "': the name must end in .npy or .safetensors");
   } else if (getNpyName(dtype).empty()) {
-    throw Error("cannot write '" + path + "': .npy has no " + std::string(nameOf(dtype)) + "; use .safetensors");
+    throw Error("cannot write '" + path + "': .npy has no " + std::string(nameOf(dtype)) +
+                "; use .safetensors");
   } else {
     std::string sizes;
     for (int64_t size : shape)
       sizes += std::to_string(size) + ", ";
     const std::string type = (sizeOf(dtype) == 1 ? "|" : "<") + getNpyName(dtype);
-    file = frame(npyMagic.str() + std::string("\1\0", 2), 2, "{'descr': '" + type + "', 'fortran_order': False, 'shape': (" + sizes + "), }", '\n');
+    file = frame(npyMagic.str() + std::string("\1\0", 2), 2,
+                 "{'descr': '" + type + "', 'fortran_order': False, 'shape': (" + sizes + "), }",
+                 '\n');
   }
   return file.append(reinterpret_cast<const char *>(data.data()), data.size());
 }

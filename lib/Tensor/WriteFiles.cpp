@@ -36,7 +36,9 @@ void writeFiles(std::span<const std::pair<std::string, std::string>> files) {
       }
       fs::createUniquePath("%%%%%%%%", temporary, /*MakeAbsolute=*/false);
       temporary = (target + "." + temporary).str();
-      check(path, fs::openFileForWrite(temporary, descriptor, fs::CD_CreateNew, fs::OF_None, exists ? status.permissions() : fs::all_read | fs::all_write));
+      check(path,
+            fs::openFileForWrite(temporary, descriptor, fs::CD_CreateNew, fs::OF_None,
+                                 exists ? status.permissions() : fs::all_read | fs::all_write));
       renames.emplace_back(temporary, target);
     }
     llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);

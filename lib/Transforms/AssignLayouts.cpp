@@ -41,12 +41,14 @@ Layout getResultLayout(Operation *op, const Layout &layout) {
 
 bool wrapsAround(Value pointer) {
   auto add = pointer.getDefiningOp<AddPtrOp>();
-  return add && add.getBase().getDefiningOp<SplatOp>() && isa_and_present<arith::RemSIOp, arith::RemUIOp>(add.getOffset().getDefiningOp());
+  return add && add.getBase().getDefiningOp<SplatOp>() &&
+         isa_and_present<arith::RemSIOp, arith::RemUIOp>(add.getOffset().getDefiningOp());
 }
 
 class LayoutAssigner {
 public:
-  explicit LayoutAssigner(func::FuncOp kernel) : kernel(kernel), indices(kernel), recomputable(kernel) {
+  explicit LayoutAssigner(func::FuncOp kernel)
+      : kernel(kernel), indices(kernel), recomputable(kernel) {
     kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (getDomain(op) && !recomputable.contains(op))
         ops.push_back(op);
@@ -56,12 +58,17 @@ public:
     });
     // Tiles of one size share a vector length, or mixed types would need conversions.
     for (Operation *op : ops)
-      if (auto access = dyn_cast<AccessOpInterface>(op); access && !indices.getContiguousBits(access).empty()) {
-        // A load whose addresses wrap around reads a small table, which the cache serves in any layout.
+      if (auto access = dyn_cast<AccessOpInterface>(op);
+          access && !indices.getContiguousBits(access).empty()) {
+        // A load whose addresses wrap around reads a small table, which the cache serves in any
+        // layout.
         if (!access.writes() && wrapsAround(access.getPointer()))
           continue;
-        const unsigned allowed = kernel->hasAttr(attr::rotated) ? llvm::Log2_64(getInteger(kernel, attr::rotated)) : indices.getVectorBits(access);
-        unsigned &shared = vectorBits.try_emplace(getIndexBits(getDomain(op)), allowed).first->second;
+        const unsigned allowed = kernel->hasAttr(attr::rotated)
+                                     ? llvm::Log2_64(getInteger(kernel, attr::rotated))
+                                     : indices.getVectorBits(access);
+        unsigned &shared =
+            vectorBits.try_emplace(getIndexBits(getDomain(op)), allowed).first->second;
         shared = std::min(shared, allowed);
       }
     threadBits = chooseThreadBits(kernel, vectorBits.lookup(getLargestIndexBits(kernel)));
@@ -70,7 +77,8 @@ public:
   void decide() {
     auto priority = [&](Operation *op) {
       auto access = dyn_cast<AccessOpInterface>(op);
-      return std::pair(getIndexBits(getDomain(op)), access ? indices.getContiguousBits(access).size() + 1 : 0);
+      return std::pair(getIndexBits(getDomain(op)),
+                       access ? indices.getContiguousBits(access).size() + 1 : 0);
     };
     std::multimap<std::pair<unsigned, size_t>, Operation *, std::greater<>> anchors;
     for (Operation *op : ops)
@@ -122,8 +130,8 @@ private:
     };
     take(layout.registers, std::min(vector, bits - std::min(bits, threadBits)));
     take(layout.threads, std::min(threadBits, laneBits));
-    // Warps go on the slowest bits: a matrix's row is then reduced within one warp, and the edge of a
-    // mask cuts only one.
+    // Warps go on the slowest bits: a matrix's row is then reduced within one warp, and the edge of
+    // a mask cuts only one.
     const size_t warpBits = threadBits - std::min(threadBits, laneBits);
     take(layout.registers, rest.size() - std::min(rest.size(), warpBits));
     take(layout.threads, warpBits);
@@ -138,15 +146,19 @@ private:
     if (layout.copyBits())
       return true;
     const BitMap contiguous = indices.getContiguousBits(access);
-    const unsigned inSector = llvm::Log2_32(sectorBytes / getElementBytes(getPointeeType(access.getPointer().getType())));
-    const uint32_t near = imageOf(ArrayRef(layout.threads).take_front(laneBits)) | imageOf(ArrayRef(layout.registers).take_front(inSector));
-    return contiguous.empty() || ((imageOf(ArrayRef(contiguous).take_front(inSector)) & ~near) == 0 &&
-                                  (layout.threads.empty() || !isFarFrom(contiguous, layout)));
+    const unsigned inSector =
+        llvm::Log2_32(sectorBytes / getElementBytes(getPointeeType(access.getPointer().getType())));
+    const uint32_t near = imageOf(ArrayRef(layout.threads).take_front(laneBits)) |
+                          imageOf(ArrayRef(layout.registers).take_front(inSector));
+    return contiguous.empty() ||
+           ((imageOf(ArrayRef(contiguous).take_front(inSector)) & ~near) == 0 &&
+            (layout.threads.empty() || !isFarFrom(contiguous, layout)));
   }
 
   /// True if the first lane bit is not contiguous although there are contiguous bits left for it.
   static bool isFarFrom(ArrayRef<int8_t> contiguous, const Layout &layout) {
-    return !llvm::is_contained(contiguous, layout.threads.front()) && (imageOf(contiguous) & ~imageOf(layout.registers)) != 0;
+    return !llvm::is_contained(contiguous, layout.threads.front()) &&
+           (imageOf(contiguous) & ~imageOf(layout.registers)) != 0;
   }
 
   void assign(Operation *op, const Layout &layout) {
@@ -221,7 +233,9 @@ private:
       copy = b.constant(type, constant);
     } else if (recomputable.contains(value)) {
       Operation *op = value.getDefiningOp();
-      const auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) { return inLayout(operand, getOperandLayout(op, layout)); });
+      const auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+        return inLayout(operand, getOperandLayout(op, layout));
+      });
       copy = b.cloneWith(op, operands, type)->getResult(0);
     } else {
       copy = ConvertLayoutOp::create(b, type, value);
@@ -251,7 +265,8 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
     if (failed(verifyKernel(kernel, Layouts::Absent)))
       return signalPassFailure();
     if (getLargestIndexBits(kernel) > maxThreadBits + maxRegisterBits) {
-      kernel.emitError("a tile is too large for the registers of one program; run tile-strip-mine first");
+      kernel.emitError(
+          "a tile is too large for the registers of one program; run tile-strip-mine first");
       return signalPassFailure();
     }
     LayoutAssigner assigner(kernel);

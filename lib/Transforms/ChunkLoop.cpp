@@ -10,26 +10,33 @@ SmallVector<Value> reshapeAll(Builder &b, ValueRange tiles, ArrayRef<int64_t> sh
 }
 
 SmallVector<Value> loadAll(Builder &b, ValueRange addresses, ValueRange like) {
-  return llvm::map_to_vector(llvm::seq(like.size()), [&](size_t i) { return loadStaged(b, addresses[i], getElementTypeOrSelf(like[i])); });
+  return llvm::map_to_vector(llvm::seq(like.size()), [&](size_t i) {
+    return loadStaged(b, addresses[i], getElementTypeOrSelf(like[i]));
+  });
 }
 
 /// Reduces the middle dimension of `shape`, and gives flat tiles or scalars.
-SmallVector<Value> reduceChunks(Builder &b, ReduceOp op, ValueRange chunks, std::array<int64_t, 3> shape) {
+SmallVector<Value> reduceChunks(Builder &b, ReduceOp op, ValueRange chunks,
+                                std::array<int64_t, 3> shape) {
   const int64_t kept = shape[0] * shape[2];
   if (shape[1] == 1)
     return chunks;
-  auto reduce = kept > 1 ? ReduceOp::create(b, reshapeAll(b, chunks, shape), 1) : ReduceOp::create(b, chunks, 0);
+  auto reduce = kept > 1 ? ReduceOp::create(b, reshapeAll(b, chunks, shape), 1)
+                         : ReduceOp::create(b, chunks, 0);
   IRMapping mapping;
   op.getCombiner().cloneInto(&reduce.getCombiner(), mapping);
-  return kept > 1 ? reshapeAll(b, reduce.getResults(), kept) : SmallVector<Value>(reduce.getResults());
+  return kept > 1 ? reshapeAll(b, reduce.getResults(), kept)
+                  : SmallVector<Value>(reduce.getResults());
 }
 
 TypedAttr getNeutralElement(Region &combiner) {
   Operation *op = &combiner.front().front();
-  if (!isCommutative(combiner) || !isa<arith::ArithDialect>(op->getDialect()) || getElementBits(op->getResult(0).getType()) < 32)
+  if (!isCommutative(combiner) || !isa<arith::ArithDialect>(op->getDialect()) ||
+      getElementBits(op->getResult(0).getType()) < 32)
     return nullptr;
   // Upstream's +0 would lose the sign of a sum of negative zeros.
-  return isa<arith::AddFOp>(op) ? FloatAttr::get(op->getResult(0).getType(), -0.0) : arith::getNeutralElement(op).value_or(nullptr);
+  return isa<arith::AddFOp>(op) ? FloatAttr::get(op->getResult(0).getType(), -0.0)
+                                : arith::getNeutralElement(op).value_or(nullptr);
 }
 
 /// The chunk whose elements all equal the first or last one along the middle dimension of `shape`.
@@ -39,16 +46,20 @@ Value repeatEnd(Builder &b, Value chunk, std::array<int64_t, 3> shape, bool isLa
   {
     const OpBuilder::InsertionGuard guard(b);
     const Type element = getElementTypeOrSelf(chunk);
-    Block *combiner = b.createBlock(&pick.getCombiner(), {}, {element, element}, {b.getLoc(), b.getLoc()});
+    Block *combiner =
+        b.createBlock(&pick.getCombiner(), {}, {element, element}, {b.getLoc(), b.getLoc()});
     YieldOp::create(b, combiner->getArgument(isLast ? 1 : 0));
   }
-  return b.reshape(b.make<BroadcastOp>(cube.getType(), b.reshape(pick.getResult(0), {shape[0], 1, shape[2]})), getShape(chunk.getType()));
+  return b.reshape(
+      b.make<BroadcastOp>(cube.getType(), b.reshape(pick.getResult(0), {shape[0], 1, shape[2]})),
+      getShape(chunk.getType()));
 }
 
 } // namespace
 
 ChunkLoop::ChunkLoop(Operation *first, unsigned bits, unsigned chunkBits, bool isReversed)
-    : bits(bits), chunkBits(chunkBits), isReversed(isReversed), b(first->getLoc(), first->getContext()) {
+    : bits(bits), chunkBits(chunkBits), isReversed(isReversed),
+      b(first->getLoc(), first->getContext()) {
   trip = b.createBlock(&body, {}, b.getI32Type(), first->getLoc())->getArgument(0);
   if (isReversed)
     trip = b.sub(b.i32((int64_t{1} << (bits - chunkBits)) - 1), trip);
@@ -57,7 +68,8 @@ ChunkLoop::ChunkLoop(Operation *first, unsigned bits, unsigned chunkBits, bool i
 void ChunkLoop::finish(Operation *before) {
   scf::YieldOp::create(b, yielded);
   b.setInsertionPoint(before);
-  auto op = scf::ForOp::create(b, b.i32(0), b.i32(int64_t{1} << (bits - chunkBits)), b.i32(1), initial);
+  auto op =
+      scf::ForOp::create(b, b.i32(0), b.i32(int64_t{1} << (bits - chunkBits)), b.i32(1), initial);
   op.getRegion().takeBody(body);
   op->setAttr(attr::chunks, b.getUnitAttr());
   for (const auto &epilogue : epilogues)
@@ -65,7 +77,8 @@ void ChunkLoop::finish(Operation *before) {
 }
 
 ChunkLoop::Axis ChunkLoop::splitAxis(Value input, unsigned axis) const {
-  const uint32_t all = bitsOfAxis(getShape(input.getType()), axis), inChunk = all & ((1U << chunkBits) - 1);
+  const uint32_t all = bitsOfAxis(getShape(input.getType()), axis),
+                 inChunk = all & ((1U << chunkBits) - 1);
   const int64_t inner = inChunk ? inChunk & -inChunk : 1, length = inChunk / inner + 1;
   return {inChunk, all >> chunkBits, {(int64_t{1} << chunkBits) / length / inner, length, inner}};
 }
@@ -78,7 +91,8 @@ SmallVector<Value> ChunkLoop::addVariables(Operation *op, ValueRange like, Typed
 }
 
 /// Most combiners have no known neutral element, so the sums start afresh where `isFirst` holds.
-SmallVector<Value> ChunkLoop::accumulate(Region &combiner, ValueRange sums, ValueRange chunks, Value isFirst) {
+SmallVector<Value> ChunkLoop::accumulate(Region &combiner, ValueRange sums, ValueRange chunks,
+                                         Value isFirst) {
   SmallVector<Value> results = b.combine(combiner, sums, chunks);
   for (auto [result, chunk] : llvm::zip(results, chunks))
     result = b.select(isFirst, chunk, result);
@@ -86,23 +100,29 @@ SmallVector<Value> ChunkLoop::accumulate(Region &combiner, ValueRange sums, Valu
 }
 
 Value ChunkLoop::locate(Value scratch, ArrayRef<int8_t> map, int64_t elements) {
-  return makeDenseAddresses(b, b.make<AddPtrOp>(scratch, b.mapIndex(trip, map.drop_front(chunkBits))), ArrayRef(elements).take_front(elements > 1 ? 1 : 0));
+  return makeDenseAddresses(b,
+                            b.make<AddPtrOp>(scratch, b.mapIndex(trip, map.drop_front(chunkBits))),
+                            ArrayRef(elements).take_front(elements > 1 ? 1 : 0));
 }
 
 void ChunkLoop::reduce(ReduceOp op, SmallVector<Value> chunks, DenseMap<Value, Value> &staged) {
   const Axis axis = splitAxis(op.getInputs().front(), op.getAxis());
   const Value position = b.bitAnd(trip, axis.inTrips), isFirst = b.equal(position, 0);
   // Consecutive trips add up in registers.
-  const bool isConsecutive = (axis.inTrips & 1) != 0, takesAllTrips = axis.inTrips + 1 == 1U << (bits - chunkBits);
+  const bool isConsecutive = (axis.inTrips & 1) != 0,
+             takesAllTrips = axis.inTrips + 1 == 1U << (bits - chunkBits);
   const size_t firstVariable = yielded.size();
   if (isConsecutive) {
     const TypedAttr neutral = takesAllTrips ? getNeutralElement(op.getCombiner()) : nullptr;
-    chunks = accumulate(op.getCombiner(), addVariables(op, chunks, neutral), chunks, neutral ? b.boolean(false) : isFirst);
+    chunks = accumulate(op.getCombiner(), addVariables(op, chunks, neutral), chunks,
+                        neutral ? b.boolean(false) : isFirst);
     yielded.append(chunks);
   }
   if (takesAllTrips) {
     epilogues.emplace_back([=](Builder &after, ValueRange sums) mutable {
-      for (auto [result, flat] : llvm::zip(op.getResults(), reduceChunks(after, op, sums.slice(firstVariable, op.getNumResults()), axis.shape)))
+      for (auto [result, flat] : llvm::zip(
+               op.getResults(),
+               reduceChunks(after, op, sums.slice(firstVariable, op.getNumResults()), axis.shape)))
         result.replaceAllUsesWith(after.reshape(flat, getShape(result.getType())));
     });
     return;
@@ -123,7 +143,9 @@ void ChunkLoop::reduce(ReduceOp op, SmallVector<Value> chunks, DenseMap<Value, V
     epilogues.emplace_back([op, &staged](Builder &after, ValueRange) mutable {
       for (Value result : op.getResults()) {
         const Value scratch = staged[result];
-        const Value whole = loadStaged(after, makeDenseAddresses(after, scratch, getShape(result.getType())), getElementTypeOrSelf(result));
+        const Value whole =
+            loadStaged(after, makeDenseAddresses(after, scratch, getShape(result.getType())),
+                       getElementTypeOrSelf(result));
         result.replaceAllUsesWith(whole);
         staged[whole] = scratch;
       }
@@ -155,7 +177,9 @@ SmallVector<Value> ChunkLoop::scan(ScanOp op, SmallVector<Value> chunks) {
   BitMap row = identityBits(rowBits);
   row.resize(bits, noBit);
   const auto addresses = llvm::map_to_vector(chunks, [&](Value chunk) {
-    return locate(allocateScratch(op->getParentOfType<func::FuncOp>(), getTileType(int64_t{1} << rowBits, getElementTypeOrSelf(chunk))), row, int64_t{1} << chunkBits);
+    return locate(allocateScratch(op->getParentOfType<func::FuncOp>(),
+                                  getTileType(int64_t{1} << rowBits, getElementTypeOrSelf(chunk))),
+                  row, int64_t{1} << chunkBits);
   });
   chunks = accumulate(op.getCombiner(), loadAll(b, addresses, chunks), chunks, isFirst);
   for (auto [to, chunk] : llvm::zip(addresses, chunks))

@@ -36,7 +36,8 @@ private:
   Axis splitAxis(Value input, unsigned axis) const;
   /// New variables of the loop, to be followed by as many entries in `yielded`.
   SmallVector<Value> addVariables(Operation *op, ValueRange like, TypedAttr start = nullptr);
-  SmallVector<Value> accumulate(Region &combiner, ValueRange sums, ValueRange chunks, Value isFirst);
+  SmallVector<Value> accumulate(Region &combiner, ValueRange sums, ValueRange chunks,
+                                Value isFirst);
   /// This trip's place in scratch memory, for a tile that has the index bits `map`.
   Value locate(Value scratch, ArrayRef<int8_t> map, int64_t elements);
 

@@ -14,7 +14,9 @@ void explainAccess(const IndexAnalysis &indices, AccessOpInterface access) {
   if (vector > 0)
     emitRemark(access.getLoc()) << "moves " << (1 << vector) << " elements at a time";
   else if (contiguous > 0)
-    emitRemark(access.getLoc()) << "stays scalar: " << (1 << contiguous) << " addresses in a row are consecutive, but their alignment is not known";
+    emitRemark(access.getLoc())
+        << "stays scalar: " << (1 << contiguous)
+        << " addresses in a row are consecutive, but their alignment is not known";
   else
     emitRemark(access.getLoc()) << "stays scalar: the addresses are not known to be consecutive";
 }
@@ -37,7 +39,8 @@ struct ExplainPass : impl::ExplainPassBase<ExplainPass> {
       if (auto access = dyn_cast<AccessOpInterface>(op); access && !values)
         explainAccess(indices, access);
       for (Value result : op->getResults())
-        if (values && !isa<FloatType>(getElementTypeOrSelf(result)) && !isa<arith::ConstantOp, SplatOp>(op))
+        if (values && !isa<FloatType>(getElementTypeOrSelf(result)) &&
+            !isa<arith::ConstantOp, SplatOp>(op))
           explainValue(indices, result);
     });
     markAllAnalysesPreserved();

@@ -15,9 +15,11 @@ using Pending = llvm::SmallSetVector<std::pair<Operation *, Operation *>, 8>;
 /// An atomic orders only the accesses of its own thread, unless a barrier joins the others to it.
 /// Either may be null; the answer is nothing where addresses have to decide.
 std::optional<bool> needsOrder(AtomicOp first, AtomicOp second) {
-  if (first && !first->use_empty() && llvm::is_contained({Ordering::acquire, Ordering::acq_rel}, first.getOrdering()))
+  if (first && !first->use_empty() &&
+      llvm::is_contained({Ordering::acquire, Ordering::acq_rel}, first.getOrdering()))
     return true;
-  if (first && second && first.getKind() == second.getKind() && first.getKind() < AtomicKind::Exchange && first->use_empty() && second->use_empty() &&
+  if (first && second && first.getKind() == second.getKind() &&
+      first.getKind() < AtomicKind::Exchange && first->use_empty() && second->use_empty() &&
       (first == second || second.getOrdering() == Ordering::relaxed))
     return false;
   if (second && llvm::is_contained({Ordering::release, Ordering::acq_rel}, second.getOrdering()))
@@ -44,7 +46,9 @@ public:
 
 private:
   void visitAccess(AccessOpInterface access, Pending &pending) {
-    if (llvm::any_of(pending, [&](auto earlier) { return races(cast<AccessOpInterface>(earlier.first), access, earlier.second); })) {
+    if (llvm::any_of(pending, [&](auto earlier) {
+          return races(cast<AccessOpInterface>(earlier.first), access, earlier.second);
+        })) {
       Builder b(access);
       BarrierOp::create(b);
       pending.clear();
@@ -68,15 +72,20 @@ private:
         atExit.set_union(pending);
       }
       for (auto [access, since] : pending.takeVector())
-        pending.insert({access, loop->isAncestor(access) && (!since || loop->isAncestor(since)) ? loop : since});
+        pending.insert({access, loop->isAncestor(access) && (!since || loop->isAncestor(since))
+                                    ? loop
+                                    : since});
     }
   }
 
   bool races(AccessOpInterface first, AccessOpInterface second, Operation *loop) const {
-    if (std::optional<bool> ordered = needsOrder(dyn_cast<AtomicOp>(*first), dyn_cast<AtomicOp>(*second)))
+    if (std::optional<bool> ordered =
+            needsOrder(dyn_cast<AtomicOp>(*first), dyn_cast<AtomicOp>(*second)))
       return *ordered;
-    // Strip-mining has made the trips independent, but for the partial results that it keeps itself.
-    if (loop && loop->hasAttr(attr::chunks) && loop->isAncestor(second) && llvm::none_of(findBuffers(second.getPointer()), isScratch))
+    // Strip-mining has made the trips independent, but for the partial results that it keeps
+    // itself.
+    if (loop && loop->hasAttr(attr::chunks) && loop->isAncestor(second) &&
+        llvm::none_of(findBuffers(second.getPointer()), isScratch))
       return false;
     const Dependence dependence = dependences.classify(first, second, loop);
     if (dependence != Dependence::SameElement)
@@ -84,7 +93,8 @@ private:
     // Of the threads that hold copies, all read and the first writes.
     const std::optional<Layout> layout = getLayout(first.getPointer().getType());
     const bool onlyWrite = isa<StoreOp>(first) && isa<StoreOp>(second);
-    return layout != getLayout(second.getPointer().getType()) || (!onlyWrite && (!layout || layout->copyBits()));
+    return layout != getLayout(second.getPointer().getType()) ||
+           (!onlyWrite && (!layout || layout->copyBits()));
   }
 
   IndexAnalysis indices;

@@ -9,7 +9,10 @@
 namespace tile::ir {
 namespace {
 
-int tune(const char *name, int fallback) { const char *v = getenv(name); return v ? atoi(v) : fallback; } // TUNING
+int tune(const char *name, int fallback) {
+  const char *v = getenv(name);
+  return v ? atoi(v) : fallback;
+} // TUNING
 
 /// What a kernel does with its largest tiles.
 struct Workload {
@@ -21,13 +24,18 @@ struct Workload {
       const bool isInLoop = op->getParentOfType<LoopLikeOpInterface>() != nullptr;
       if (auto access = dyn_cast<AccessOpInterface>(op)) {
         accesses.push_back(access);
-        elementBits = std::max(elementBits, llvm::countr_zero(getElementBytes(getPointeeType(access.getPointer().getType()))));
+        elementBits = std::max(elementBits, llvm::countr_zero(getElementBytes(
+                                                getPointeeType(access.getPointer().getType()))));
         loops |= isInLoop;
         gathers |= !recomputable.contains(access.getPointer());
       }
       if (isa<ReduceOp, ScanOp>(op))
         combines |= isInLoop || !loops;
-      operations += isa<MathOp, math::ErfOp, math::LogOp, math::SinOp, math::CosOp, arith::DivSIOp, arith::RemSIOp>(op) ? 8 : isa<AccessOpInterface>(op) || recomputable.contains(op) ? 0 : 1;
+      operations += isa<MathOp, math::ErfOp, math::LogOp, math::SinOp, math::CosOp, arith::DivSIOp,
+                        arith::RemSIOp>(op)
+                        ? 8
+                    : isa<AccessOpInterface>(op) || recomputable.contains(op) ? 0
+                                                                              : 1;
     });
   }
 
@@ -48,9 +56,11 @@ struct Workload {
 bool hasFullRows(func::FuncOp kernel, const Workload &work) {
   const IndexAnalysis indices(kernel);
   return llvm::all_of(work.accesses, [&](AccessOpInterface access) {
-    return !access.getMask() || getShape(access.getPointer().getType()).size() > 1 || llvm::all_of(getTerms(access.getPointer()), [&](Value term) {
-      return static_cast<int>(indices.get(term).zeros) >= (isa<PointerType>(term.getType()) ? 4 : work.bits);
-    });
+    return !access.getMask() || getShape(access.getPointer().getType()).size() > 1 ||
+           llvm::all_of(getTerms(access.getPointer()), [&](Value term) {
+             return static_cast<int>(indices.get(term).zeros) >=
+                    (isa<PointerType>(term.getType()) ? 4 : work.bits);
+           });
   });
 }
 
@@ -62,8 +72,9 @@ unsigned countKeptTiles(func::FuncOp kernel, int bits) {
     DenseSet<Value> kept;
     for (Operation *later = reduce->getNextNode(); later; later = later->getNextNode())
       for (Value operand : later->getOperands())
-        if (Operation *op = operand.getDefiningOp(); static_cast<int>(getIndexBits(operand)) == bits && !recomputable.contains(operand) &&
-                                                     (!op || op->getBlock() != reduce->getBlock() || op->isBeforeInBlock(reduce)))
+        if (Operation *op = operand.getDefiningOp();
+            static_cast<int>(getIndexBits(operand)) == bits && !recomputable.contains(operand) &&
+            (!op || op->getBlock() != reduce->getBlock() || op->isBeforeInBlock(reduce)))
           kept.insert(operand);
     most = std::max<size_t>(most, kept.size());
   });
@@ -72,22 +83,27 @@ unsigned countKeptTiles(func::FuncOp kernel, int bits) {
 
 } // namespace
 
-unsigned chooseCpuChunk(func::FuncOp kernel) { return tune("T_CPUCHUNK", Workload(kernel).elementBits == 0 ? 6 : 5); }
+unsigned chooseCpuChunk(func::FuncOp kernel) {
+  return tune("T_CPUCHUNK", Workload(kernel).elementBits == 0 ? 6 : 5);
+}
 
 GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   const Workload work(kernel);
   const auto whole = static_cast<unsigned>(work.bits);
   if (whole <= alwaysWholeBits)
     return {whole};
-  // Registers are fastest for a row that fills its tile, up to half of a multiprocessor's. A row that
-  // does not fill it would waste them, and is read again from the cache in chunks instead.
+  // Registers are fastest for a row that fills its tile, up to half of a multiprocessor's. A row
+  // that does not fill it would waste them, and is read again from the cache in chunks instead.
   constexpr uint64_t residentElements = 1 << 15;
   const unsigned kept = countKeptTiles(kernel, work.bits);
-  if (work.combines && uint64_t{kept} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements && hasFullRows(kernel, work))
+  if (work.combines &&
+      uint64_t{kept} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements &&
+      hasFullRows(kernel, work))
     return {whole};
   // With 128 bytes of the row for each thread, the rows on a multiprocessor fit its L1 cache.
   constexpr int rowBytesBits = 7;
-  const int threads = std::clamp(work.bits + work.elementBits + (kept > 1 ? 1 : 0) - rowBytesBits, int{laneBits} + 1, work.combines && work.elementBits > 1 ? 10 : 9);
+  const int threads = std::clamp(work.bits + work.elementBits + (kept > 1 ? 1 : 0) - rowBytesBits,
+                                 int{laneBits} + 1, work.combines && work.elementBits > 1 ? 10 : 9);
   // A trip takes 32 bytes of each thread, or 64 where one block has the multiprocessor to itself.
   const int registers = std::min(4, (threads == maxThreadBits ? 6 : 5) - work.elementBits);
   return {static_cast<unsigned>(threads + registers), 1U << (threads - laneBits)};
@@ -101,12 +117,14 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
   const bool isAligned = static_cast<int>(vectorBits) >= fullVector - 1;
   int threads = work.bits - fullVector;
   if (const int64_t warps = getInteger(kernel, attr::numWarps)) {
-    threads = std::min(work.bits - static_cast<int>(vectorBits), warp + llvm::countr_zero(static_cast<uint64_t>(warps)));
+    threads = std::min(work.bits - static_cast<int>(vectorBits),
+                       warp + llvm::countr_zero(static_cast<uint64_t>(warps)));
   } else if (work.combines) {
     // Fewer threads have fewer partial results to exchange. Long rows need fewer still, so that
     // several fit on a multiprocessor and overlap each other's waits.
     const bool mostlyReads = llvm::none_of(work.accesses, [&](AccessOpInterface access) {
-      return access.writes() && 4 * getElementBytes(getPointeeType(access.getPointer().getType())) > 1U << work.elementBits;
+      return access.writes() && 4 * getElementBytes(getPointeeType(access.getPointer().getType())) >
+                                    1U << work.elementBits;
     });
     threads -= threads > usualBlock || mostlyReads ? 2 : 1;
     threads = std::max(std::min(threads, usualBlock + 1), work.bits - 5);
@@ -119,7 +137,8 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
     threads = std::min(threads, usualBlock + (work.loops ? 1 : 0));
   }
   threads += tune("T_DELTA", 0);
-  return std::clamp(std::max(threads, work.bits - static_cast<int>(maxRegisterBits)), 0, int{maxThreadBits});
+  return std::clamp(std::max(threads, work.bits - static_cast<int>(maxRegisterBits)), 0,
+                    int{maxThreadBits});
 }
 
 std::optional<unsigned> chooseRegisterLimit(func::FuncOp kernel, unsigned threadBits) {
@@ -128,8 +147,10 @@ std::optional<unsigned> chooseRegisterLimit(func::FuncOp kernel, unsigned thread
   constexpr unsigned limit = 64, maxKept = 32, fewOperations = 20;
   const Workload work(kernel);
   const int registers = work.bits - static_cast<int>(threadBits);
-  const bool fits = registers >= 0 && countKeptTiles(kernel, work.bits) << registers == maxKept && work.elementBits <= 2 && work.operations <= fewOperations;
-  return work.combines && !work.loops && fits && threadBits > laneBits ? std::optional(limit) : std::nullopt;
+  const bool fits = registers >= 0 && countKeptTiles(kernel, work.bits) << registers == maxKept &&
+                    work.elementBits <= 2 && work.operations <= fewOperations;
+  return work.combines && !work.loops && fits && threadBits > laneBits ? std::optional(limit)
+                                                                       : std::nullopt;
 }
 
 } // namespace tile::ir

@@ -16,17 +16,22 @@ constexpr unsigned widestAccess = 16;
 ArangeOp findOnlyIndex(func::FuncOp kernel, unsigned bits) {
   ArangeOp found;
   const WalkResult result = kernel.walk([&](Operation *op) {
-    if (llvm::none_of(llvm::concat<Value>(op->getResults(), op->getOperands()), [&](Value value) { return getIndexBits(value) == bits; }))
+    if (llvm::none_of(llvm::concat<Value>(op->getResults(), op->getOperands()),
+                      [&](Value value) { return getIndexBits(value) == bits; }))
       return WalkResult::advance();
     if (auto index = dyn_cast<ArangeOp>(op))
-      return WalkResult(success(!std::exchange(found, index) && index.getStart() == 0 && index->getParentOp() == kernel));
+      return WalkResult(success(!std::exchange(found, index) && index.getStart() == 0 &&
+                                index->getParentOp() == kernel));
     if (auto reduce = dyn_cast<ReduceOp>(op)) {
-      const bool picks = llvm::any_of(reduce.getBody()->getTerminator()->getOperands(), llvm::IsaPred<BlockArgument>);
+      const bool picks = llvm::any_of(reduce.getBody()->getTerminator()->getOperands(),
+                                      llvm::IsaPred<BlockArgument>);
       return WalkResult(success(!picks && !isTile(reduce.getResult(0))));
     }
     auto hint = dyn_cast<HintOp>(op);
-    return WalkResult(success((op->hasTrait<OpTrait::Elementwise>() && !(hint && (hint.getMultipleOf() || hint.getContiguous()))) ||
-                              isa<arith::ConstantOp, SplatOp, LoadOp, StoreOp, scf::ForOp, scf::IfOp, scf::YieldOp>(op)));
+    return WalkResult(success(
+        (op->hasTrait<OpTrait::Elementwise>() &&
+         !(hint && (hint.getMultipleOf() || hint.getContiguous()))) ||
+        isa<arith::ConstantOp, SplatOp, LoadOp, StoreOp, scf::ForOp, scf::IfOp, scf::YieldOp>(op)));
   });
   return result.wasInterrupted() ? nullptr : found;
 }
@@ -47,13 +52,16 @@ SmallVector<Value> getRowStart(AccessOpInterface access, Value index) {
   return indexTerms == 1 ? scalars : SmallVector<Value>();
 }
 
-/// Computes `value` again at `b`. Null if it needs more than the arguments and the program's number.
+/// Computes `value` again at `b`. Null if it needs more than the arguments and the program's
+/// number.
 Value recompute(Builder &b, Value value, IRMapping &copies) {
   Operation *op = value.getDefiningOp();
   if (!op)
     return isa<func::FuncOp>(value.getParentBlock()->getParentOp()) ? value : nullptr;
   if (!copies.contains(value)) {
-    if (op->getNumRegions() > 0 || !isMemoryEffectFree(op) || !llvm::all_of(op->getOperands(), [&](Value operand) { return recompute(b, operand, copies); }))
+    if (op->getNumRegions() > 0 || !isMemoryEffectFree(op) ||
+        !llvm::all_of(op->getOperands(),
+                      [&](Value operand) { return recompute(b, operand, copies); }))
       return nullptr;
     b.clone(*op, copies);
   }
@@ -67,7 +75,8 @@ Value countHead(Builder &b, ArrayRef<Value> start, unsigned length, const IndexA
   if (!base)
     return nullptr;
   const unsigned bytes = getElementBytes(getPointeeType(base.getType()));
-  Value position = b.shift(b.resize(b.make<PtrCastOp>(b.getI64Type(), base), 32, false), -static_cast<int>(llvm::Log2_32(bytes)));
+  Value position = b.shift(b.resize(b.make<PtrCastOp>(b.getI64Type(), base), 32, false),
+                           -static_cast<int>(llvm::Log2_32(bytes)));
   for (Value term : start.drop_front()) {
     if (indices.get(term).zeros >= llvm::Log2_32(length))
       continue;
@@ -86,15 +95,19 @@ void rotate(func::FuncOp kernel, ArangeOp index) {
   kernel.walk([&](AccessOpInterface access) {
     if (!access.signals() && !getRowStart(access, index).empty()) {
       accesses.push_back(access);
-      length = std::min(length, widestAccess / getElementBytes(getPointeeType(access.getPointer().getType())));
+      length = std::min(length, widestAccess /
+                                    getElementBytes(getPointeeType(access.getPointer().getType())));
     }
   });
-  // What is aligned now, such as a vector of weights, will not be afterwards. That and the slow ends
-  // of each row outweigh the gain beyond two loads.
+  // What is aligned now, such as a vector of weights, will not be afterwards. That and the slow
+  // ends of each row outweigh the gain beyond two loads.
   constexpr ptrdiff_t maxLoads = 2;
-  if (llvm::count_if(accesses, [](AccessOpInterface access) { return !access.writes(); }) > maxLoads)
+  if (llvm::count_if(accesses, [](AccessOpInterface access) { return !access.writes(); }) >
+      maxLoads)
     return;
-  llvm::erase_if(accesses, [&](AccessOpInterface access) { return 1U << indices.getVectorBits(access) >= length; });
+  llvm::erase_if(accesses, [&](AccessOpInterface access) {
+    return 1U << indices.getVectorBits(access) >= length;
+  });
   // Scalar accesses of 4 bytes already reach the memory limit.
   if (accesses.empty() || length <= widestAccess / 4)
     return;
@@ -106,7 +119,8 @@ void rotate(func::FuncOp kernel, ArangeOp index) {
   auto moved = arith::AddIOp::create(b, index, b.splatLike(index.getType(), head));
   auto rotated = arith::AndIOp::create(b, moved, b.integer(index.getType(), index.getEnd() - 1));
   index.getResult().replaceAllUsesExcept(rotated, moved);
-  for (Operation *op : llvm::concat<Operation *>(llvm::to_vector_of<Operation *>(accesses), SmallVector<Operation *>{rotated, kernel}))
+  for (Operation *op : llvm::concat<Operation *>(llvm::to_vector_of<Operation *>(accesses),
+                                                 SmallVector<Operation *>{rotated, kernel}))
     setInteger(op, attr::rotated, length);
 }
 

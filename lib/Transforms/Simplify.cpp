@@ -13,19 +13,26 @@ namespace tile::ir {
 
 namespace {
 
-bool isUniform(Value value) { return !isTile(value) || value.getDefiningOp<SplatOp>() || getUniformConstant(value); }
+bool isUniform(Value value) {
+  return !isTile(value) || value.getDefiningOp<SplatOp>() || getUniformConstant(value);
+}
 
 Value getScalar(Builder &b, Value uniform) {
   if (auto splat = uniform.getDefiningOp<SplatOp>())
     return splat.getScalar();
-  return isTile(uniform) ? b.constant(getElementTypeOrSelf(uniform), getUniformConstant(uniform)) : uniform;
+  return isTile(uniform) ? b.constant(getElementTypeOrSelf(uniform), getUniformConstant(uniform))
+                         : uniform;
 }
 
 void moveToScalars(RewriterBase &rewriter, Operation *op) {
   Builder b(op);
-  SmallVector<Value> scalars = llvm::map_to_vector(op->getOperands(), [&](Value operand) { return getScalar(b, operand); });
+  SmallVector<Value> scalars =
+      llvm::map_to_vector(op->getOperands(), [&](Value operand) { return getScalar(b, operand); });
   if (!isa<ShapeOpInterface>(op))
-    scalars = b.cloneWith(op, scalars, llvm::map_to_vector(op->getResultTypes(), [](Type type) { return getElementTypeOrSelf(type); }))->getResults();
+    scalars = b.cloneWith(op, scalars,
+                          llvm::map_to_vector(op->getResultTypes(),
+                                              [](Type type) { return getElementTypeOrSelf(type); }))
+                  ->getResults();
   for (auto [scalar, type] : llvm::zip(scalars, op->getResultTypes()))
     scalar = b.splatLike(type, scalar);
   rewriter.replaceOp(op, scalars);
@@ -49,19 +56,23 @@ Value getUniformAdvance(const Carried &variable) {
   if (!isTile(variable.targets().front()))
     return nullptr;
   Operation *update = variable.sources().back()->get().getDefiningOp();
-  if (!isa_and_present<AddPtrOp, arith::AddIOp>(update) || update->getOperand(0) != variable.targets().front())
+  if (!isa_and_present<AddPtrOp, arith::AddIOp>(update) ||
+      update->getOperand(0) != variable.targets().front())
     return nullptr;
   return isUniform(update->getOperand(1)) ? update->getOperand(1) : nullptr;
 }
 
 void carryScalarsInstead(scf::ForOp loop) {
   Companions offsets;
-  Operation *op = addCompanions(loop, [&](Carried variable) -> SmallVector<Type> {
-    const Type element = getElementTypeOrSelf(variable.type());
-    if (!getUniformAdvance(variable))
-      return {};
-    return {isa<PointerType>(element) ? IntegerType::get(element.getContext(), 64) : element};
-  }, offsets);
+  Operation *op = addCompanions(
+      loop,
+      [&](Carried variable) -> SmallVector<Type> {
+        const Type element = getElementTypeOrSelf(variable.type());
+        if (!getUniformAdvance(variable))
+          return {};
+        return {isa<PointerType>(element) ? IntegerType::get(element.getContext(), 64) : element};
+      },
+      offsets);
 
   for (const Carried &variable : getCarried(op)) {
     const Value argument = variable.targets().front(), initial = variable.sources().front()->get();
@@ -75,11 +86,14 @@ void carryScalarsInstead(scf::ForOp loop) {
     const SmallVector<OpOperand *, 2> sources = Carried::of(offset)->sources();
     sources.front()->set(Builder(op).zero(offset.getType()));
     Builder b(sources.back()->getOwner());
-    sources.back()->set(b.add(offset, b.resize(getScalar(b, getUniformAdvance(variable)), getElementBits(offset.getType()), true)));
+    sources.back()->set(b.add(offset, b.resize(getScalar(b, getUniformAdvance(variable)),
+                                               getElementBits(offset.getType()), true)));
     for (Value target : variable.targets()) {
       b.setInsertionPointAfterValue(target);
       const Value moved = b.splatLike(target.getType(), offsets[target].front());
-      target.replaceAllUsesWith(isa<PointerType>(getElementTypeOrSelf(target)) ? b.make<AddPtrOp>(initial, moved) : b.add(initial, moved));
+      target.replaceAllUsesWith(isa<PointerType>(getElementTypeOrSelf(target))
+                                    ? b.make<AddPtrOp>(initial, moved)
+                                    : b.add(initial, moved));
     }
   }
 }
@@ -87,13 +101,15 @@ void carryScalarsInstead(scf::ForOp loop) {
 void simplify(PatternRewriter &rewriter, Operation *op) {
   rewriter.setInsertionPoint(op);
   SmallVector<Value> folded;
-  if (op->getNumRegions() == 0 && !isa<arith::ConstantOp>(op) && succeeded(rewriter.tryFold(op, folded)) && !folded.empty())
+  if (op->getNumRegions() == 0 && !isa<arith::ConstantOp>(op) &&
+      succeeded(rewriter.tryFold(op, folded)) && !folded.empty())
     return rewriter.replaceOp(op, folded);
-  if ((op->hasTrait<OpTrait::Elementwise>() || isa<ShapeOpInterface>(op)) && isTile(op->getResult(0)) && !isa<HintOp>(op) &&
-      llvm::all_of(op->getOperands(), isUniform))
+  if ((op->hasTrait<OpTrait::Elementwise>() || isa<ShapeOpInterface>(op)) &&
+      isTile(op->getResult(0)) && !isa<HintOp>(op) && llvm::all_of(op->getOperands(), isUniform))
     return moveToScalars(rewriter, op);
   llvm::TypeSwitch<Operation *>(op)
-      .Case<LoadOp, StoreOp, AssertOp>([&]<typename Op>(Op typed) { (void)Op::canonicalize(typed, rewriter); })
+      .Case<LoadOp, StoreOp, AssertOp>(
+          [&]<typename Op>(Op typed) { (void)Op::canonicalize(typed, rewriter); })
       .Case([&](scf::IfOp branch) { inlineTakenBranch(rewriter, branch); })
       .Case([&](scf::ForOp loop) { carryScalarsInstead(loop); });
 }
@@ -105,7 +121,8 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
       return signalPassFailure();
 
     Builder b(&kernel.front().front());
-    for (auto [argument, facts] : llvm::zip(kernel.getArguments(), getAssumptions(kernel).arguments))
+    for (auto [argument, facts] :
+         llvm::zip(kernel.getArguments(), getAssumptions(kernel).arguments))
       if (facts.isOne)
         argument.replaceAllUsesWith(b.integer(argument.getType(), 1));
 

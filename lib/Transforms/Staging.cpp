@@ -15,7 +15,8 @@ Type getStoredType(Type element) {
 Operation *findFirstUser(Value value, Block &block) {
   Operation *first = block.getTerminator();
   for (Operation *user : value.getUsers())
-    if (Operation *ancestor = block.findAncestorOpInBlock(*user); ancestor && ancestor->isBeforeInBlock(first))
+    if (Operation *ancestor = block.findAncestorOpInBlock(*user);
+        ancestor && ancestor->isBeforeInBlock(first))
       first = ancestor;
   return first;
 }
@@ -24,7 +25,8 @@ Operation *findFirstUser(Value value, Block &block) {
 
 Value allocateScratch(func::FuncOp kernel, Type tile) {
   Builder b(&kernel.front().front());
-  return ScratchOp::create(b, PointerType::get(getStoredType(getElementTypeOrSelf(tile))), 1U << getIndexBits(tile));
+  return ScratchOp::create(b, PointerType::get(getStoredType(getElementTypeOrSelf(tile))),
+                           1U << getIndexBits(tile));
 }
 
 Value makeAddresses(Builder &b, Value base, ArrayRef<int64_t> shape, ArrayRef<int32_t> steps) {
@@ -35,14 +37,16 @@ Value makeAddresses(Builder &b, Value base, ArrayRef<int64_t> shape, ArrayRef<in
 }
 
 Value makeDenseAddresses(Builder &b, Value base, ArrayRef<int64_t> shape) {
-  const auto steps = llvm::map_to_vector(llvm::seq(llvm::Log2_64(llvm::product_of(shape))), [](unsigned bit) { return 1 << bit; });
+  const auto steps = llvm::map_to_vector(llvm::seq(llvm::Log2_64(llvm::product_of(shape))),
+                                         [](unsigned bit) { return 1 << bit; });
   return makeAddresses(b, base, shape, steps);
 }
 
 void storeStaged(Builder &b, Value addresses, Value value) {
   const Type stored = getPointeeType(addresses.getType());
   if (value.getType() != stored)
-    value = getElementBits(value.getType()) == 1 ? b.resize(value, 8, false) : b.make<PtrCastOp>(stored, value);
+    value = getElementBits(value.getType()) == 1 ? b.resize(value, 8, false)
+                                                 : b.make<PtrCastOp>(stored, value);
   StoreOp::create(b, addresses, value);
 }
 
@@ -50,7 +54,8 @@ Value loadStaged(Builder &b, Value addresses, Type element) {
   const Value stored = LoadOp::create(b, addresses);
   if (getElementTypeOrSelf(stored) == element)
     return stored;
-  return element.isInteger(1) ? b.resize(stored, 1, false) : b.make<PtrCastOp>(withElement(stored.getType(), element), stored);
+  return element.isInteger(1) ? b.resize(stored, 1, false)
+                              : b.make<PtrCastOp>(withElement(stored.getType(), element), stored);
 }
 
 void stageLargeVariables(func::FuncOp kernel, unsigned maxBits) {

@@ -1,5 +1,5 @@
-// Decides which ops share a loop, and where each chunk comes from. The loops are built beside the old
-// ops, which end as dead code.
+// Decides which ops share a loop, and where each chunk comes from. The loops are built beside the
+// old ops, which end as dead code.
 #include "ChunkLoop.h"
 #include "ProgramSize.h"
 #include "Reloading.h"
@@ -35,8 +35,10 @@ bool runsBackwards(Operation *op) { return isa<ScanOp>(op) && cast<ScanOp>(op).g
 class StripMiner {
 public:
   StripMiner(func::FuncOp kernel, unsigned chunkBits, unsigned maxCost)
-      : kernel(kernel), chunkBits(chunkBits), chunkShape{int64_t{1} << chunkBits}, indices(kernel), dependences(kernel, indices), recomputable(kernel),
-        reloadable(findReloadable(kernel, chunkBits, maxCost, indices, dependences, recomputable)) {}
+      : kernel(kernel), chunkBits(chunkBits), chunkShape{int64_t{1} << chunkBits}, indices(kernel),
+        dependences(kernel, indices), recomputable(kernel),
+        reloadable(findReloadable(kernel, chunkBits, maxCost, indices, dependences, recomputable)) {
+  }
 
   void run() {
     visit(kernel.front());
@@ -45,14 +47,18 @@ public:
 
 private:
   /// Whether the tile is made wherever a chunk of it is needed.
-  bool isOnDemand(Value value) const { return recomputable.contains(value) || reloadable.contains(value) || value.getDefiningOp<ShapeOpInterface>(); }
+  bool isOnDemand(Value value) const {
+    return recomputable.contains(value) || reloadable.contains(value) ||
+           value.getDefiningOp<ShapeOpInterface>();
+  }
 
   void visit(Block &block) {
     for (Operation &op : llvm::make_early_inc_range(block)) {
       unsigned bits = 0;
       for (Value value : llvm::concat<Value>(op.getResults(), op.getOperands()))
         bits = std::max(bits, getIndexBits(value));
-      const bool needsLoop = bits > chunkBits && !(op.getNumResults() == 1 && isOnDemand(op.getResult(0)));
+      const bool needsLoop =
+          bits > chunkBits && !(op.getNumResults() == 1 && isOnDemand(op.getResult(0)));
       if (loop && (mustFollowLoop(&op) || (needsLoop && !canJoinLoop(&op, bits))))
         std::exchange(loop, nullptr)->finish(&op);
 
@@ -73,7 +79,10 @@ private:
     if (op->hasTrait<OpTrait::IsTerminator>() || isa<scf::SCFDialect>(op->getDialect()))
       return true;
     auto usesLateResult = [&](Operation *inner) {
-      return llvm::any_of(inner->getOperands(), [&](Value operand) { return loop->late.contains(operand); }) ? WalkResult::interrupt() : WalkResult::advance();
+      return llvm::any_of(inner->getOperands(),
+                          [&](Value operand) { return loop->late.contains(operand); })
+                 ? WalkResult::interrupt()
+                 : WalkResult::advance();
     };
     if (op->walk(usesLateResult).wasInterrupted())
       return true;
@@ -81,9 +90,13 @@ private:
     if (!access)
       return !isMemoryEffectFree(op);
     // A load that is repeated later may then take its elements in another order.
-    const Dependence mostAllowed = loop->reordersLoads || (isa<LoadOp>(op) && reloadable.contains(op->getResult(0))) ? Dependence::None : Dependence::SameElement;
+    const Dependence mostAllowed =
+        loop->reordersLoads || (isa<LoadOp>(op) && reloadable.contains(op->getResult(0)))
+            ? Dependence::None
+            : Dependence::SameElement;
     return llvm::any_of(loop->accesses, [&](AccessOpInterface earlier) {
-      return access.signals() || earlier.signals() || dependences.classify(earlier, access) > mostAllowed;
+      return access.signals() || earlier.signals() ||
+             dependences.classify(earlier, access) > mostAllowed;
     });
   }
 
@@ -91,14 +104,15 @@ private:
     if (isa<ReduceOp, ScanOp>(op) && runsBackwards(op) != loop->isReversed)
       return false;
     return bits == loop->bits && llvm::all_of(op->getOperands(), [&](Value value) {
-      const BitMap inOrder = identityBits(bits);
-      BitMap map = inOrder;
-      while (auto shapeOp = value.getDefiningOp<ShapeOpInterface>()) {
-        map = composeBits(map, shapeOp.getSourceBits());
-        value = shapeOp->getOperand(0);
-      }
-      return map == inOrder || !madeInLoop.contains(value) || madeInLoop.at(value).second != loop->trip;
-    });
+             const BitMap inOrder = identityBits(bits);
+             BitMap map = inOrder;
+             while (auto shapeOp = value.getDefiningOp<ShapeOpInterface>()) {
+               map = composeBits(map, shapeOp.getSourceBits());
+               value = shapeOp->getOperand(0);
+             }
+             return map == inOrder || !madeInLoop.contains(value) ||
+                    madeInLoop.at(value).second != loop->trip;
+           });
   }
 
   void addToLoop(Operation *op) {
@@ -111,7 +125,9 @@ private:
       return loop->reduce(reduce, getChunks(op->getOperands(), inOrder), staged);
     }
     auto scan = dyn_cast<ScanOp>(op);
-    const SmallVector<Value> chunks = scan ? loop->scan(scan, getChunks(op->getOperands(), inOrder)) : SmallVector<Value>(cloneForChunk(op, inOrder)->getResults());
+    const SmallVector<Value> chunks =
+        scan ? loop->scan(scan, getChunks(op->getOperands(), inOrder))
+             : SmallVector<Value>(cloneForChunk(op, inOrder)->getResults());
     for (auto [whole, chunk] : llvm::zip(op->getResults(), chunks)) {
       loop->chunks[{whole.getAsOpaquePointer(), inOrder}] = chunk;
       madeInLoop[whole] = {chunk, loop->trip};
@@ -127,11 +143,14 @@ private:
     // A hint speaks of the dimensions of the whole tile, which a chunk does not have.
     if (isa<HintOp>(op))
       return HintOp::create(loop->b, operands.front(), nullptr, nullptr, nullptr);
-    return loop->b.cloneWith(op, operands, llvm::map_to_vector(op->getResultTypes(), [&](Type type) { return getChunkType(type); }));
+    return loop->b.cloneWith(
+        op, operands,
+        llvm::map_to_vector(op->getResultTypes(), [&](Type type) { return getChunkType(type); }));
   }
 
   SmallVector<Value> getChunks(ValueRange values, ArrayRef<int8_t> map) {
-    return llvm::map_to_vector(values, [&](Value value) { return isTile(value) ? getChunk(value, map) : value; });
+    return llvm::map_to_vector(
+        values, [&](Value value) { return isTile(value) ? getChunk(value, map) : value; });
   }
 
   Value getChunk(Value value, ArrayRef<int8_t> map) {
@@ -150,7 +169,8 @@ private:
         return b.rearrange(value, map.take_front(chunkBits));
       const SmallVector<int32_t> steps = getSteps(map);
       const bool isUniform = imageOf(map.take_front(chunkBits)) == 0;
-      const Value chunk = loadStaged(b, getAddresses(b, stage(value), loop->trip, steps, isUniform), getElementTypeOrSelf(type));
+      const Value chunk = loadStaged(b, getAddresses(b, stage(value), loop->trip, steps, isUniform),
+                                     getElementTypeOrSelf(type));
       return isUniform ? b.splatLike(type, chunk) : chunk;
     }
     if (const TypedAttr constant = getUniformConstant(value))
@@ -158,9 +178,13 @@ private:
     if (auto shapeOp = dyn_cast<ShapeOpInterface>(op))
       return getChunk(op->getOperand(0), composeBits(map, shapeOp.getSourceBits()));
     if (std::optional<LinearIndex> index = getLinearIndex(op)) {
-      const auto steps = llvm::map_to_vector(map, [&](int8_t bit) { return bit == noBit ? 0 : index->steps[bit]; });
-      const Value start = b.splatLike(type, b.add(b.sumSteps(loop->trip, ArrayRef(steps).drop_front(chunkBits)), index->start));
-      return imageOf(map.take_front(chunkBits)) ? b.add(IotaOp::create(b, type, ArrayRef(steps).take_front(chunkBits)), start) : start;
+      const auto steps = llvm::map_to_vector(
+          map, [&](int8_t bit) { return bit == noBit ? 0 : index->steps[bit]; });
+      const Value start = b.splatLike(
+          type, b.add(b.sumSteps(loop->trip, ArrayRef(steps).drop_front(chunkBits)), index->start));
+      return imageOf(map.take_front(chunkBits))
+                 ? b.add(IotaOp::create(b, type, ArrayRef(steps).take_front(chunkBits)), start)
+                 : start;
     }
     if (auto load = dyn_cast<LoadOp>(op)) {
       loop->accesses.push_back(load);
@@ -174,7 +198,8 @@ private:
   }
 
   /// One trip's addresses in `scratch`, or only the first of them.
-  Value getAddresses(Builder &b, Value scratch, Value trip, ArrayRef<int32_t> steps, bool onlyFirst = false) const {
+  Value getAddresses(Builder &b, Value scratch, Value trip, ArrayRef<int32_t> steps,
+                     bool onlyFirst = false) const {
     const Value first = b.make<AddPtrOp>(scratch, b.sumSteps(trip, steps.drop_front(chunkBits)));
     return onlyFirst ? first : makeAddresses(b, first, chunkShape, steps.take_front(chunkBits));
   }
@@ -188,7 +213,10 @@ private:
     Builder b(value.getLoc(), value.getContext());
     const auto [chunk, trip] = madeInLoop.lookup_or(value, std::pair<Value, Value>(value, nullptr));
     b.setInsertionPointAfterValue(chunk);
-    storeStaged(b, trip ? getAddresses(b, scratch, trip, getSteps(identityBits(getIndexBits(value)))) : makeDenseAddresses(b, scratch, getShape(value.getType())), chunk);
+    storeStaged(b,
+                trip ? getAddresses(b, scratch, trip, getSteps(identityBits(getIndexBits(value))))
+                     : makeDenseAddresses(b, scratch, getShape(value.getType())),
+                chunk);
     return scratch;
   }
 
@@ -220,7 +248,9 @@ struct StripMinePass : impl::StripMinePassBase<StripMinePass> {
       return signalPassFailure();
     }
     const GpuChunk forGpu = chunk || forCpu ? GpuChunk{} : chooseGpuChunk(kernel);
-    const unsigned chunkBits = chunk ? llvm::Log2_32(chunk) : forCpu ? chooseCpuChunk(kernel) : forGpu.bits;
+    const unsigned chunkBits = chunk    ? llvm::Log2_32(chunk)
+                               : forCpu ? chooseCpuChunk(kernel)
+                                        : forGpu.bits;
     // The author's hint was for whole tiles.
     if (forGpu.warps)
       setInteger(kernel, attr::numWarps, forGpu.warps);

@@ -17,33 +17,41 @@ bool waitsForLoads(scf::ForOp loop) {
   size_t loads = 0;
   for (Operation &op : *loop.getBody()) {
     auto load = dyn_cast<LoadOp>(op);
-    if (load ? load.signals() || getElementBytes(load.getType()) << getIndexBits(load) > maxLoadBytes : op.getNumRegions() > 0 || !isMemoryEffectFree(&op))
+    if (load
+            ? load.signals() || getElementBytes(load.getType()) << getIndexBits(load) > maxLoadBytes
+            : op.getNumRegions() > 0 || !isMemoryEffectFree(&op))
       return false;
     loads += load && isTile(load) ? 1 : 0;
   }
-  return loads > 0 && loads <= maxLoads && loop.getBody()->getOperations().size() <= maxOps && !loop.getUnsignedCmp();
+  return loads > 0 && loads <= maxLoads && loop.getBody()->getOperations().size() <= maxOps &&
+         !loop.getUnsignedCmp();
 }
 
 /// Both new loops count trips, so that no bound can overflow.
 void unroll(scf::ForOp loop) {
   Builder b(loop);
-  const Value start = loop.getLowerBound(), step = loop.getStep(), zero = b.zero(start.getType()), one = b.integer(start.getType(), 1);
+  const Value start = loop.getLowerBound(), step = loop.getStep(), zero = b.zero(start.getType()),
+              one = b.integer(start.getType(), 1);
   const Value last = b.make<arith::DivUIOp>(b.add(b.sub(loop.getUpperBound(), start), -1), step);
-  const Value trips = b.select(b.compare(Builder::Predicate::slt, start, loop.getUpperBound()), b.add(last, 1), zero);
+  const Value trips = b.select(b.compare(Builder::Predicate::slt, start, loop.getUpperBound()),
+                               b.add(last, 1), zero);
   const Value rounds = b.shift(trips, -static_cast<int>(llvm::Log2_64(factor)));
 
   auto repeat = [&](Value from, Value to, int64_t copies, ValueRange initial) {
     const OpBuilder::InsertionGuard guard(b);
-    auto fresh = scf::ForOp::create(b, from, to, one, initial, [](auto &&...) {}, /*unsignedCmp=*/true);
+    auto fresh =
+        scf::ForOp::create(b, from, to, one, initial, [](auto &&...) {}, /*unsignedCmp=*/true);
     b.setInsertionPointToStart(fresh.getBody());
     SmallVector<Value> variables(fresh.getRegionIterArgs());
     for (int64_t copy : llvm::seq(copies)) {
       IRMapping values;
-      values.map(loop.getInductionVar(), b.add(start, b.mul(b.add(b.mul(fresh.getInductionVar(), copies), copy), step)));
+      values.map(loop.getInductionVar(),
+                 b.add(start, b.mul(b.add(b.mul(fresh.getInductionVar(), copies), copy), step)));
       values.map(loop.getRegionIterArgs(), variables);
       for (Operation &op : loop.getBody()->without_terminator())
         b.clone(op, values);
-      variables = llvm::map_to_vector(loop.getYieldedValues(), [&](Value value) { return values.lookupOrDefault(value); });
+      variables = llvm::map_to_vector(loop.getYieldedValues(),
+                                      [&](Value value) { return values.lookupOrDefault(value); });
     }
     scf::YieldOp::create(b, variables);
     return fresh.getResults();

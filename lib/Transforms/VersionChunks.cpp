@@ -14,8 +14,12 @@ namespace {
 SetVector<Operation *> hoistIndices(Block &body, const Recomputable &recomputable) {
   SetVector<Operation *> work;
   for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
-    const bool isIndex = recomputable.contains(&op) || (op.getNumRegions() == 0 && isMemoryEffectFree(&op) && llvm::none_of(op.getResults(), isTile));
-    if (!isIndex || llvm::any_of(op.getOperands(), [&](Value operand) { return work.contains(operand.getDefiningOp()); }))
+    const bool isIndex =
+        recomputable.contains(&op) || (op.getNumRegions() == 0 && isMemoryEffectFree(&op) &&
+                                       llvm::none_of(op.getResults(), isTile));
+    if (!isIndex || llvm::any_of(op.getOperands(), [&](Value operand) {
+          return work.contains(operand.getDefiningOp());
+        }))
       work.insert(&op);
     else if (!work.empty())
       op.moveBefore(work.front());
@@ -24,21 +28,31 @@ SetVector<Operation *> hoistIndices(Block &body, const Recomputable &recomputabl
 }
 
 /// The bytes that one access of a rotated row moves.
-int64_t getVectorBytes(AccessOpInterface access) { return getInteger(access, attr::rotated) * getElementBytes(getPointeeType(access.getPointer().getType())); }
+int64_t getVectorBytes(AccessOpInterface access) {
+  return getInteger(access, attr::rotated) *
+         getElementBytes(getPointeeType(access.getPointer().getType()));
+}
 
 /// A mask that is true where a chunk of a rotated row is in order and aligned.
 Value makeAlignmentMask(Builder &b, AccessOpInterface access) {
   const Value pointer = access.getPointer();
   const Type type = withElement(pointer.getType(), b.getI32Type());
   const Value slot = ArangeOp::create(b, type, 0, getShape(type).front());
-  const Value address = b.resize(b.make<PtrCastOp>(withElement(type, b.getI64Type()), pointer), 32, false);
-  return b.equal(b.bitAnd(b.sub(address, b.mul(slot, getElementBytes(getPointeeType(pointer.getType())))), getVectorBytes(access) - 1), 0);
+  const Value address =
+      b.resize(b.make<PtrCastOp>(withElement(type, b.getI64Type()), pointer), 32, false);
+  return b.equal(
+      b.bitAnd(b.sub(address, b.mul(slot, getElementBytes(getPointeeType(pointer.getType())))),
+               getVectorBytes(access) - 1),
+      0);
 }
 
 class Versioner {
 public:
-  Versioner(scf::ForOp loop, const Recomputable &recomputable) : loop(loop), work(hoistIndices(*loop.getBody(), recomputable)) {
-    auto isKnownFirst = [&](Value tile) { return tile && recomputable.contains(tile) && !work.contains(tile.getDefiningOp()); };
+  Versioner(scf::ForOp loop, const Recomputable &recomputable)
+      : loop(loop), work(hoistIndices(*loop.getBody(), recomputable)) {
+    auto isKnownFirst = [&](Value tile) {
+      return tile && recomputable.contains(tile) && !work.contains(tile.getDefiningOp());
+    };
     for (AccessOpInterface access : loop.getOps<AccessOpInterface>()) {
       if (isKnownFirst(access.getMask()))
         masks.insert(access.getMask());
@@ -58,13 +72,18 @@ public:
     for (Value mask : masks)
       isWhole = b.bitAnd(MaskTestOp::create(b, true, mask), isWhole);
     for (Operation *access : rotated)
-      isWhole = b.bitAnd(MaskTestOp::create(b, true, makeAlignmentMask(b, cast<AccessOpInterface>(access))), isWhole);
-    loop.getBody()->getTerminator()->setOperands(b.branch(isWhole, [&] { return copy(b, true); }, [&] {
-      Value isUsed = b.boolean(masks.empty());
-      for (Value mask : masks)
-        isUsed = b.bitOr(MaskTestOp::create(b, false, mask), isUsed);
-      return b.branch(isUsed, [&] { return copy(b, std::nullopt); }, [&] { return copy(b, false); });
-    }));
+      isWhole = b.bitAnd(
+          MaskTestOp::create(b, true, makeAlignmentMask(b, cast<AccessOpInterface>(access))),
+          isWhole);
+    loop.getBody()->getTerminator()->setOperands(b.branch(
+        isWhole, [&] { return copy(b, true); },
+        [&] {
+          Value isUsed = b.boolean(masks.empty());
+          for (Value mask : masks)
+            isUsed = b.bitOr(MaskTestOp::create(b, false, mask), isUsed);
+          return b.branch(
+              isUsed, [&] { return copy(b, std::nullopt); }, [&] { return copy(b, false); });
+        }));
     for (Operation *op : work)
       op->walk([&](Operation *inner) { replaced.insert(inner); });
   }
@@ -81,10 +100,12 @@ private:
       } else if (Operation *clone = b.clone(*op, values); isAligned && rotated.contains(op)) {
         Builder before(clone);
         const auto multiple = b.getDenseI64ArrayAttr(getVectorBytes(cast<AccessOpInterface>(op)));
-        clone->setOperand(0, HintOp::create(before, clone->getOperand(0), multiple, nullptr, nullptr));
+        clone->setOperand(0,
+                          HintOp::create(before, clone->getOperand(0), multiple, nullptr, nullptr));
       }
     }
-    return llvm::map_to_vector(loop.getYieldedValues(), [&](Value value) { return values.lookupOrDefault(value); });
+    return llvm::map_to_vector(loop.getYieldedValues(),
+                               [&](Value value) { return values.lookupOrDefault(value); });
   }
 
   scf::ForOp loop;

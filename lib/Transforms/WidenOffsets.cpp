@@ -11,7 +11,11 @@ namespace tile::ir {
 namespace {
 
 bool isInteger(Value value, unsigned bits) { return getElementTypeOrSelf(value).isInteger(bits); }
-Type widened(Type type) { return getElementTypeOrSelf(type).isInteger(32) ? withElement(type, IntegerType::get(type.getContext(), 64)) : type; }
+Type widened(Type type) {
+  return getElementTypeOrSelf(type).isInteger(32)
+             ? withElement(type, IntegerType::get(type.getContext(), 64))
+             : type;
+}
 
 /// The values that depend on what a load returned.
 DenseSet<Value> findLoadedValues(func::FuncOp kernel) {
@@ -34,7 +38,13 @@ public:
   void run() {
     // Every variable gets a wide companion; those that nothing asks for are dead code.
     kernel.walk([&](Operation *op) {
-      addCompanions(op, [](Carried variable) { return SmallVector<Type>(isInteger(variable.targets().front(), 32) ? 1 : 0, widened(variable.type())); }, companions);
+      addCompanions(
+          op,
+          [](Carried variable) {
+            return SmallVector<Type>(isInteger(variable.targets().front(), 32) ? 1 : 0,
+                                     widened(variable.type()));
+          },
+          companions);
     });
     loaded = findLoadedValues(kernel);
 
@@ -43,7 +53,9 @@ public:
       if (auto add = dyn_cast<AddPtrOp>(op))
         offsets.push_back(&add.getOffsetMutable());
       if (auto access = dyn_cast<AccessOpInterface>(op); access && access.getMask())
-        masks.push_back(llvm::find_if(op->getOpOperands(), [&](OpOperand &operand) { return operand.get() == access.getMask(); }));
+        masks.push_back(llvm::find_if(op->getOpOperands(), [&](OpOperand &operand) {
+          return operand.get() == access.getMask();
+        }));
       if (isa<arith::CmpIOp>(op) && !isTile(op->getResult(0)))
         for (OpOperand &use : op->getUses())
           if (isa<scf::IfOp, scf::ConditionOp>(use.getOwner()) && use.getOperandNumber() == 0)
@@ -55,7 +67,8 @@ public:
       mask->set(widen(mask->get(), false));
     // A test of an offset, such as that of an early return, is a mask too.
     for (OpOperand *condition : conditions)
-      if (llvm::any_of(condition->get().getDefiningOp()->getOperands(), [&](Value operand) { return isOffset(operand); }))
+      if (llvm::any_of(condition->get().getDefiningOp()->getOperands(),
+                       [&](Value operand) { return isOffset(operand); }))
         condition->set(widen(condition->get(), false));
     eraseDeadCode(kernel);
   }
@@ -64,7 +77,9 @@ private:
   bool isOffset(Value value) {
     if (auto extension = value.getDefiningOp<arith::ExtSIOp>())
       value = extension.getIn();
-    return value.getDefiningOp() || Carried::of(value) ? !getUniformConstant(value) && copies.contains(value) : false;
+    return value.getDefiningOp() || Carried::of(value)
+               ? !getUniformConstant(value) && copies.contains(value)
+               : false;
   }
 
   /// `isStraight` says that only multiplies and adds lie between `value` and an address.
@@ -89,17 +104,25 @@ private:
     if (auto loop = scf::getForInductionVarOwner(value); loop && !value.getType().isIndex())
       return widenLoop(loop);
     Operation *op = value.getDefiningOp();
-    if (auto extension = dyn_cast_if_present<arith::ExtSIOp>(op); extension && isInteger(extension.getIn(), 32))
+    if (auto extension = dyn_cast_if_present<arith::ExtSIOp>(op);
+        extension && isInteger(extension.getIn(), 32))
       return widen(extension.getIn(), isStraight);
 
-    const bool isLinear = isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp, SplatOp, ShapeOpInterface>(op) ||
-                          (isa_and_present<HintOp>(op) && !cast<HintOp>(op).getWraps());
-    const bool isLogic = isInteger(value, 1) && isa_and_present<arith::AndIOp, arith::OrIOp, arith::XOrIOp>(op);
-    const bool isSignedTest = isa_and_present<arith::CmpIOp>(op) && cast<arith::CmpIOp>(op).getPredicate() <= arith::CmpIPredicate::sge;
-    if (!isLinear && !isLogic && !isSignedTest && !isa_and_present<arith::DivSIOp, arith::RemSIOp, arith::MinSIOp, arith::MaxSIOp, WhereOp>(op))
+    const bool isLinear =
+        isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp, SplatOp, ShapeOpInterface>(
+            op) ||
+        (isa_and_present<HintOp>(op) && !cast<HintOp>(op).getWraps());
+    const bool isLogic =
+        isInteger(value, 1) && isa_and_present<arith::AndIOp, arith::OrIOp, arith::XOrIOp>(op);
+    const bool isSignedTest = isa_and_present<arith::CmpIOp>(op) &&
+                              cast<arith::CmpIOp>(op).getPredicate() <= arith::CmpIPredicate::sge;
+    if (!isLinear && !isLogic && !isSignedTest &&
+        !isa_and_present<arith::DivSIOp, arith::RemSIOp, arith::MinSIOp, arith::MaxSIOp, WhereOp>(
+            op))
       return extend(value);
 
-    const auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) { return widen(operand, isStraight && isLinear); });
+    const auto operands = llvm::map_to_vector(
+        op->getOperands(), [&](Value operand) { return widen(operand, isStraight && isLinear); });
     if (llvm::equal(operands, op->getOperands()))
       return value;
     Builder b(op);
@@ -110,7 +133,8 @@ private:
     const Carried variable = *Carried::of(target);
     for (Value each : variable.targets())
       copies[each] = companions[each].front();
-    for (auto [narrow, wide] : llvm::zip(variable.sources(), Carried::of(copies[target])->sources()))
+    for (auto [narrow, wide] :
+         llvm::zip(variable.sources(), Carried::of(copies[target])->sources()))
       wide->set(widen(narrow->get(), false));
     return copies[target];
   }
@@ -138,7 +162,12 @@ private:
 
 /// Spells the promise out where it lets LLVM drop the sign from `offsets // 2` and the like.
 void boundProgramIds(func::FuncOp kernel) {
-  if (!kernel.walk([](Operation *op) { return WalkResult(failure(isa<arith::DivSIOp, arith::RemSIOp>(op) && isTile(op->getResult(0)))); }).wasInterrupted())
+  if (!kernel
+           .walk([](Operation *op) {
+             return WalkResult(
+                 failure(isa<arith::DivSIOp, arith::RemSIOp>(op) && isTile(op->getResult(0))));
+           })
+           .wasInterrupted())
     return;
   const int64_t most = getMaxSmallGrid(kernel);
   kernel.walk([&](ProgramIdOp id) {

@@ -7,7 +7,8 @@
 namespace tile::dsl {
 
 const CallArgument &BuiltinCall::find(StringRef name) const {
-  return arguments[std::ranges::find(def.parameters, name, &ParameterDef::name) - def.parameters.begin()];
+  return arguments[std::ranges::find(def.parameters, name, &ParameterDef::name) -
+                   def.parameters.begin()];
 }
 
 void BuiltinCall::refuse(StringRef name, const Twine &expected) const {
@@ -20,7 +21,9 @@ void BuiltinCall::refuse(StringRef name, const Twine &expected) const {
 
 static std::optional<int64_t> toInt64(const Value &value) {
   std::optional<Integer> integer = toInteger(toCompileTime(value));
-  return integer && *integer == static_cast<int64_t>(*integer) ? std::optional(static_cast<int64_t>(*integer)) : std::nullopt;
+  return integer && *integer == static_cast<int64_t>(*integer)
+             ? std::optional(static_cast<int64_t>(*integer))
+             : std::nullopt;
 }
 
 int64_t BuiltinCall::integer(StringRef name) const {
@@ -76,7 +79,9 @@ unsigned BuiltinCall::axis(StringRef name, size_t rank) const {
 }
 
 Builtin findBuiltin(StringRef name) {
-  for (ArrayRef<NamedBuiltin> family : {getPythonBuiltins(), getShapeBuiltins(), getMathBuiltins(), getMemoryBuiltins(), getCollectiveBuiltins(), getDebugBuiltins()})
+  for (ArrayRef<NamedBuiltin> family :
+       {getPythonBuiltins(), getShapeBuiltins(), getMathBuiltins(), getMemoryBuiltins(),
+        getCollectiveBuiltins(), getDebugBuiltins()})
     for (const NamedBuiltin &builtin : family)
       if (builtin.name == name)
         return builtin.function;
@@ -86,12 +91,16 @@ Builtin findBuiltin(StringRef name) {
 void requireValid(mlir::Operation *op) {
   std::string message;
   {
-    mlir::ScopedDiagnosticHandler capture(op->getContext(), [&](mlir::Diagnostic &diagnostic) { message = diagnostic.str(); });
-    if (mlir::succeeded(op->getName().verifyInvariants(op)) && mlir::succeeded(op->getName().verifyRegionInvariants(op)))
+    mlir::ScopedDiagnosticHandler capture(
+        op->getContext(), [&](mlir::Diagnostic &diagnostic) { message = diagnostic.str(); });
+    if (mlir::succeeded(op->getName().verifyInvariants(op)) &&
+        mlir::succeeded(op->getName().verifyRegionInvariants(op)))
       return;
   }
   StringRef text = message;
-  complain(text.consume_front("'tile.") ? "'" + text.split("' op").first + "'" + text.split("' op").second : text);
+  complain(text.consume_front("'tile.")
+               ? "'" + text.split("' op").first + "'" + text.split("' op").second
+               : text);
 }
 
 } // namespace tile::dsl

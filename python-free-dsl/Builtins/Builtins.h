@@ -9,7 +9,8 @@ namespace tile::dsl {
 /// The arguments of one call, by parameter name. A wrong argument is blamed at its own position.
 class BuiltinCall {
 public:
-  BuiltinCall(Evaluator &evaluator, const FunctionDef &def, ArrayRef<CallArgument> arguments, Span site)
+  BuiltinCall(Evaluator &evaluator, const FunctionDef &def, ArrayRef<CallArgument> arguments,
+              Span site)
       : evaluator(evaluator), site(site), def(def), arguments(arguments) {}
 
   const Value &operator[](StringRef name) const { return find(name).value; }
@@ -22,7 +23,8 @@ public:
     try {
       return read(argument.value);
     } catch (const Complaint &complaint) {
-      evaluator.fail(argument.span.file ? argument.span : site, complaint.message, complaint.needsHost);
+      evaluator.fail(argument.span.file ? argument.span : site, complaint.message,
+                     complaint.needsHost);
     }
   }
   [[noreturn]] void refuse(StringRef name, const Twine &expected) const;

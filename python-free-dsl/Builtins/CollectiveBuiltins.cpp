@@ -14,12 +14,15 @@ void buildCombiner(BuiltinCall &call, mlir::Operation *op, ArrayRef<Tensor> inpu
   mlir::Block *body = rules.b.createBlock(&op->getRegion(0));
   std::vector<CallArgument> arguments;
   for (const Tensor &input : llvm::concat<const Tensor>(inputs, inputs))
-    arguments.push_back({Tensor{body->addArgument(rules.toIr(input.type), op->getLoc()), input.type}});
+    arguments.push_back(
+        {Tensor{body->addArgument(rules.toIr(input.type), op->getLoc()), input.type}});
 
   const Value combined = call.evaluator.call(call["combine_fn"], std::move(arguments), call.site);
-  const std::vector<Value> results = combined.is<Tuple>() ? iterate(combined) : std::vector{combined};
+  const std::vector<Value> results =
+      combined.is<Tuple>() ? iterate(combined) : std::vector{combined};
   if (results.size() != inputs.size())
-    complain("the combiner must return " + Twine(inputs.size()) + " values, but returns " + Twine(results.size()));
+    complain("the combiner must return " + Twine(inputs.size()) + " values, but returns " +
+             Twine(results.size()));
   llvm::SmallVector<mlir::Value> yielded;
   for (auto [result, input] : llvm::zip(results, inputs)) {
     if (!rules.toTensor(result).shape().empty())
@@ -50,7 +53,8 @@ template <typename Op> Value combineAlongAxis(BuiltinCall &call) {
   const unsigned axis = call.axis("axis", inputs.front().shape().size());
   Op op;
   if constexpr (std::same_as<Op, ir::ScanOp>)
-    op = Op::create(call.builder(), mlir::ValueRange(operands).getTypes(), operands, axis, call.flag("reverse"));
+    op = Op::create(call.builder(), mlir::ValueRange(operands).getTypes(), operands, axis,
+                    call.flag("reverse"));
   else
     op = Op::create(call.builder(), operands, axis);
   buildCombiner(call, op, inputs);
@@ -63,7 +67,8 @@ template <typename Op> Value combineAlongAxis(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getCollectiveBuiltins() {
-  static const NamedBuiltin builtins[] = {{"_reduce", combineAlongAxis<ir::ReduceOp>}, {"_scan", combineAlongAxis<ir::ScanOp>}};
+  static const NamedBuiltin builtins[] = {{"_reduce", combineAlongAxis<ir::ReduceOp>},
+                                          {"_scan", combineAlongAxis<ir::ScanOp>}};
   return builtins;
 }
 

@@ -15,7 +15,9 @@ Value staticAssert(BuiltinCall &call) {
 }
 
 Value staticPrint(BuiltinCall &call) {
-  call.evaluator.program.log(llvm::join(llvm::map_range(iterate(call["values"]), [](const Value &value) { return toText(value); }), call.text("sep")));
+  call.evaluator.program.log(llvm::join(
+      llvm::map_range(iterate(call["values"]), [](const Value &value) { return toText(value); }),
+      call.text("sep")));
   return None{};
 }
 
@@ -39,14 +41,19 @@ Value print(BuiltinCall &call) {
       format += c == '%' ? "%%" : c == '\0' ? "\\0" : std::string(1, c);
   }
   call.rules().broadcast(operands);
-  ir::PrintOp::create(call.builder(), format + "\n", llvm::map_to_vector(operands, [](const Tensor &operand) { return operand.ir; }));
+  ir::PrintOp::create(
+      call.builder(), format + "\n",
+      llvm::map_to_vector(operands, [](const Tensor &operand) { return operand.ir; }));
   return None{};
 }
 
 } // namespace
 
 ArrayRef<NamedBuiltin> getDebugBuiltins() {
-  static const NamedBuiltin builtins[] = {{"static_assert", staticAssert}, {"static_print", staticPrint}, {"_assert", assertScalar}, {"_print", print}};
+  static const NamedBuiltin builtins[] = {{"static_assert", staticAssert},
+                                          {"static_print", staticPrint},
+                                          {"_assert", assertScalar},
+                                          {"_print", print}};
   return builtins;
 }
 

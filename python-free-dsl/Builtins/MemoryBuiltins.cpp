@@ -31,15 +31,21 @@ public:
 
   /// A store must not repeat its addresses to fit its value, since the result would be a race.
   void requireOneAddressEach() const {
-    if (const Tensor given = call.tensor("pointer"); llvm::product_of(given.shape()) != llvm::product_of(ir::getShape(pointer.getType())))
-      call.refuse("pointer", "a tile of shape " + toText(ir::getShape(pointer.getType())) + ", like the value and the mask");
+    if (const Tensor given = call.tensor("pointer");
+        llvm::product_of(given.shape()) != llvm::product_of(ir::getShape(pointer.getType())))
+      call.refuse("pointer", "a tile of shape " + toText(ir::getShape(pointer.getType())) +
+                                 ", like the value and the mask");
   }
 
-  Tensor fromStored(mlir::Value stored) const { return element.is(DType::Bool) ? rules.toBool(Tensor{stored, {DType::I8}}) : Tensor{stored, element}; }
+  Tensor fromStored(mlir::Value stored) const {
+    return element.is(DType::Bool) ? rules.toBool(Tensor{stored, {DType::I8}})
+                                   : Tensor{stored, element};
+  }
 
   ir::CacheAttr cache() const {
     const std::string text = call.text("cache_modifier");
-    const std::optional<ir::Cache> cache = ir::symbolizeCache(StringRef(text).drop_while([](char c) { return c == '.'; }));
+    const std::optional<ir::Cache> cache =
+        ir::symbolizeCache(StringRef(text).drop_while([](char c) { return c == '.'; }));
     if (!cache && !text.empty())
       call.refuse("cache_modifier", "'.ca', '.cg', '.cs', '.cv', '.wb' or '.wt'");
     return cache ? ir::CacheAttr::get(rules.b.getContext(), *cache) : nullptr;
@@ -60,7 +66,9 @@ public:
 private:
   /// A bool is stored as a byte that is 0 or 1.
   Tensor toStored(const Value &value) const {
-    const Tensor converted = value.is<double>() && element.is(DType::F64) ? rules.convert(value, element) : rules.cast(rules.toTensor(value), element);
+    const Tensor converted = value.is<double>() && element.is(DType::F64)
+                                 ? rules.convert(value, element)
+                                 : rules.cast(rules.toTensor(value), element);
     return element.is(DType::Bool) ? rules.cast(converted, {DType::I8}) : converted;
   }
 
@@ -69,7 +77,8 @@ private:
 };
 
 /// A block pointer is an object of the standard library, whose methods make the addresses.
-std::optional<Value> accessBlock(BuiltinCall &call, StringRef method, ArrayRef<StringRef> parameters) {
+std::optional<Value> accessBlock(BuiltinCall &call, StringRef method,
+                                 ArrayRef<StringRef> parameters) {
   const auto *block = call["pointer"].get<Tuple>();
   if (!block || block->kind != "block_pointer")
     return std::nullopt;
@@ -77,15 +86,20 @@ std::optional<Value> accessBlock(BuiltinCall &call, StringRef method, ArrayRef<S
   for (StringRef name : parameters)
     arguments.push_back({call[name]});
   Program &program = call.evaluator.program;
-  return call.evaluator.call(program.member(program.library("_methods.block_pointer"), method), std::move(arguments), call.site);
+  return call.evaluator.call(program.member(program.library("_methods.block_pointer"), method),
+                             std::move(arguments), call.site);
 }
 
 Value load(BuiltinCall &call) {
-  if (std::optional<Value> loaded = accessBlock(call, "load", {"pointer", "mask", "other", "boundary_check", "padding_option", "cache_modifier", "eviction_policy", "volatile"}))
+  if (std::optional<Value> loaded =
+          accessBlock(call, "load",
+                      {"pointer", "mask", "other", "boundary_check", "padding_option",
+                       "cache_modifier", "eviction_policy", "volatile"}))
     return *loaded;
   const bool hasOther = !call["other"].is<None>() && !call["mask"].is<None>();
   const Access access(call, hasOther ? std::vector<StringRef>{"other"} : std::vector<StringRef>());
-  auto op = ir::LoadOp::create(call.builder(), access.pointer, access.mask, hasOther ? access.values[0] : nullptr);
+  auto op = ir::LoadOp::create(call.builder(), access.pointer, access.mask,
+                               hasOther ? access.values[0] : nullptr);
   op.setCacheAttr(access.cache());
   op.setEvictionAttr(access.eviction());
   op.setIsVolatile(call.flag("volatile"));
@@ -95,11 +109,14 @@ Value load(BuiltinCall &call) {
 }
 
 Value store(BuiltinCall &call) {
-  if (accessBlock(call, "store", {"pointer", "value", "mask", "boundary_check", "cache_modifier", "eviction_policy"}))
+  if (accessBlock(
+          call, "store",
+          {"pointer", "value", "mask", "boundary_check", "cache_modifier", "eviction_policy"}))
     return None{};
   const Access access(call, {"value"});
   access.requireOneAddressEach();
-  auto op = ir::StoreOp::create(call.builder(), access.pointer, access.values[0], access.mask, access.cache(), access.eviction());
+  auto op = ir::StoreOp::create(call.builder(), access.pointer, access.values[0], access.mask,
+                                access.cache(), access.eviction());
   if (op.getCache())
     requireValid(op);
   return None{};
@@ -107,15 +124,19 @@ Value store(BuiltinCall &call) {
 
 Value atomic(BuiltinCall &call) {
   const std::optional<ir::AtomicKind> kind = ir::symbolizeAtomicKind(call.text("kind"));
-  const std::optional<ir::Ordering> ordering = call["sem"].is<None>() ? ir::Ordering::acq_rel : ir::symbolizeOrdering(call.text("sem"));
-  const std::optional<ir::Scope> scope = call["scope"].is<None>() ? ir::Scope::gpu : ir::symbolizeScope(call.text("scope"));
+  const std::optional<ir::Ordering> ordering =
+      call["sem"].is<None>() ? ir::Ordering::acq_rel : ir::symbolizeOrdering(call.text("sem"));
+  const std::optional<ir::Scope> scope =
+      call["scope"].is<None>() ? ir::Scope::gpu : ir::symbolizeScope(call.text("scope"));
   if (!kind || !ordering)
     call.refuse("sem", "'relaxed', 'acquire', 'release' or 'acq_rel'");
   if (!scope)
     call.refuse("scope", "'cta', 'gpu' or 'sys'");
   const bool compares = kind == ir::AtomicKind::CompareExchange;
-  const Access access(call, compares ? std::vector<StringRef>{"val", "cmp"} : std::vector<StringRef>{"val"});
-  auto op = ir::AtomicOp::create(call.builder(), access.values[0].getType(), *kind, *ordering, *scope, access.pointer, access.values[0], access.mask,
+  const Access access(call, compares ? std::vector<StringRef>{"val", "cmp"}
+                                     : std::vector<StringRef>{"val"});
+  auto op = ir::AtomicOp::create(call.builder(), access.values[0].getType(), *kind, *ordering,
+                                 *scope, access.pointer, access.values[0], access.mask,
                                  compares ? access.values[1] : nullptr);
   requireValid(op);
   return access.fromStored(op);
@@ -123,7 +144,9 @@ Value atomic(BuiltinCall &call) {
 
 Value scratch(BuiltinCall &call) {
   const Type pointer{call.type("dtype").dtype, true};
-  return Tensor{ir::ScratchOp::create(call.builder(), call.rules().toIr(pointer), static_cast<uint32_t>(call.integer("elements"))), pointer};
+  return Tensor{ir::ScratchOp::create(call.builder(), call.rules().toIr(pointer),
+                                      static_cast<uint32_t>(call.integer("elements"))),
+                pointer};
 }
 
 Value barrier(BuiltinCall &call) {
@@ -134,7 +157,11 @@ Value barrier(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getMemoryBuiltins() {
-  static const NamedBuiltin builtins[] = {{"load", load}, {"store", store}, {"_atomic", atomic}, {"_scratch", scratch}, {"debug_barrier", barrier}};
+  static const NamedBuiltin builtins[] = {{"load", load},
+                                          {"store", store},
+                                          {"_atomic", atomic},
+                                          {"_scratch", scratch},
+                                          {"debug_barrier", barrier}};
   return builtins;
 }
 

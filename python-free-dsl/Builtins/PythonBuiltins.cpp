@@ -14,7 +14,8 @@ Value kindOf(BuiltinCall &call) {
   const Value &value = call["value"];
   requireKnown(value);
   static constexpr std::array<const char *, std::variant_size_v<Value::variant>> names = {
-      "NoneType", "bool", "int", "float", "str", "dtype", "tensor", "tuple", "dict", "range", "function", "module", "", "ellipsis"};
+      "NoneType", "bool", "int",   "float",    "str",    "dtype", "tensor",
+      "tuple",    "dict", "range", "function", "module", "",      "ellipsis"};
   return value.is<Tuple>() ? value.get<Tuple>()->kind : names[value.index()];
 }
 
@@ -34,7 +35,8 @@ Value makeFloat(BuiltinCall &call) {
   const Value value = toCompileTime(call["x"]);
   if (std::optional<double> real = toDouble(value))
     return *real;
-  const std::string spelled = value.is<std::string>() ? StringRef(toText(value)).trim().lower() : "";
+  const std::string spelled =
+      value.is<std::string>() ? StringRef(toText(value)).trim().lower() : "";
   StringRef digits = spelled;
   const double sign = digits.consume_front("-") ? -1 : (digits.consume_front("+"), 1);
   double parsed = HUGE_VAL;
@@ -47,11 +49,14 @@ Value hostMath(BuiltinCall &call) {
   const double x = call.with("x", [&](const Value &value) {
     std::optional<double> real = toDouble(toCompileTime(value));
     if (!real)
-      complain("Python's math module works at compile time, but this is " + describe(value) + "; use tl.math");
+      complain("Python's math module works at compile time, but this is " + describe(value) +
+               "; use tl.math");
     return *real;
   });
   const std::string name = call.text("name");
-  const auto *row = llvm::find_if(ir::getMathTable(), [&](const ir::MathFunction &function) { return function.name == name && function.signature == "dd"; });
+  const auto *row = llvm::find_if(ir::getMathTable(), [&](const ir::MathFunction &function) {
+    return function.name == name && function.signature == "dd";
+  });
   return name == "sqrt" ? std::sqrt(x) : std::bit_cast<double (*)(double)>(row->hostFunction)(x);
 }
 
@@ -59,12 +64,14 @@ Value makeRange(BuiltinCall &call) {
   const bool hasStart = !call["stop"].is<None>();
   const Value zero = Integer{0}, one = Integer{1};
   return Range{call.flag("unrolled") ? Range::Unrolled : Range::Loop,
-               std::vector{hasStart ? call["start"] : zero, call[hasStart ? "stop" : "start"], call["step"].is<None>() ? one : call["step"]}};
+               std::vector{hasStart ? call["start"] : zero, call[hasStart ? "stop" : "start"],
+                           call["step"].is<None>() ? one : call["step"]}};
 }
 
 Value getAttribute(BuiltinCall &call) {
   requireKnown(call["object"]);
-  if (std::optional<Value> value = call.evaluator.findAttribute(call["object"], call.text("name"), call.site))
+  if (std::optional<Value> value =
+          call.evaluator.findAttribute(call["object"], call.text("name"), call.site))
     return *value;
   const std::vector<Value> fallback = iterate(call["default"]);
   if (fallback.empty())
@@ -92,13 +99,20 @@ ArrayRef<NamedBuiltin> getPythonBuiltins() {
       {"_kind", kindOf},
       {"_host_math", hostMath},
       {"_range", makeRange},
-      {"_object", [](BuiltinCall &call) -> Value { return Tuple{iterate(call["fields"]), call.text("kind")}; }},
-      {"_unknown", [](BuiltinCall &call) -> Value { return Unknown{call.text("name"), "'" + call.text("name") + "' " + call.text("why")}; }},
+      {"_object",
+       [](BuiltinCall &call) -> Value {
+         return Tuple{iterate(call["fields"]), call.text("kind")};
+       }},
+      {"_unknown",
+       [](BuiltinCall &call) -> Value {
+         return Unknown{call.text("name"), "'" + call.text("name") + "' " + call.text("why")};
+       }},
       {"int", makeInt},
       {"float", makeFloat},
       {"str", [](BuiltinCall &call) -> Value { return toText(toCompileTime(call["object"])); }},
       {"bool", [](BuiltinCall &call) -> Value { return call.flag("x"); }},
-      {"len", [](BuiltinCall &call) -> Value { return Integer{call.with("object", iterate).size()}; }},
+      {"len",
+       [](BuiltinCall &call) -> Value { return Integer{call.with("object", iterate).size()}; }},
       {"getattr", getAttribute},
       {"constexpr", [](BuiltinCall &call) { return toCompileTime(call["value"]); }},
       {"dtype", makeDType},

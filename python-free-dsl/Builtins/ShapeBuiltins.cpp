@@ -14,17 +14,23 @@ template <typename Op> Value queryGrid(BuiltinCall &call) {
 
 Value arange(BuiltinCall &call) {
   const int64_t start = call.integer("start"), end = call.integer("end");
-  if (start != static_cast<int32_t>(start) || end <= start || end - 1 != static_cast<int32_t>(end - 1))
-    complain("tl.arange needs a start below its end, both within 32 bits, but has " + Twine(start) + " and " + Twine(end));
+  if (start != static_cast<int32_t>(start) || end <= start ||
+      end - 1 != static_cast<int32_t>(end - 1))
+    complain("tl.arange needs a start below its end, both within 32 bits, but has " + Twine(start) +
+             " and " + Twine(end));
   call.with("end", [&](const Value &) { checkShape(end - start); });
-  return Tensor{ir::ArangeOp::create(call.builder(), call.rules().toIr({DType::I32}, end - start), static_cast<int32_t>(start), end), {DType::I32}};
+  return Tensor{ir::ArangeOp::create(call.builder(), call.rules().toIr({DType::I32}, end - start),
+                                     static_cast<int32_t>(start), end),
+                {DType::I32}};
 }
 
 Value full(BuiltinCall &call) {
   const Shape shape = call.integers("shape");
   call.with("shape", [&](const Value &) { checkShape(shape); });
   const Type type = call.type("dtype");
-  return call.with("value", [&](const Value &value) { return call.rules().broadcastTo(call.rules().convert(value, type), shape); });
+  return call.with("value", [&](const Value &value) {
+    return call.rules().broadcastTo(call.rules().convert(value, type), shape);
+  });
 }
 
 /// Rounds to nearest, and steps back where that went away from zero.
@@ -33,9 +39,13 @@ Tensor truncateTowardZero(Semantics &rules, const Tensor &input, const Type &to)
   const Tensor nearest = rules.cast(input, to);
   const mlir::Value back = rules.cast(nearest, input.type).ir;
   auto magnitude = [&](mlir::Value value) { return b.shift(b.toBits(value), 1); };
-  const mlir::Value isNumber = b.make<mlir::arith::CmpFOp>(mlir::arith::CmpFPredicate::ORD, input.ir, input.ir);
-  const mlir::Value grew = b.bitAnd(isNumber, b.compare(mlir::arith::CmpIPredicate::ugt, magnitude(back), magnitude(input.ir)));
-  return {b.bitcast(b.sub(b.toBits(nearest.ir), b.resize(grew, bitsOf(to.dtype), false)), rules.toIr(to)), to};
+  const mlir::Value isNumber =
+      b.make<mlir::arith::CmpFOp>(mlir::arith::CmpFPredicate::ORD, input.ir, input.ir);
+  const mlir::Value grew = b.bitAnd(
+      isNumber, b.compare(mlir::arith::CmpIPredicate::ugt, magnitude(back), magnitude(input.ir)));
+  return {b.bitcast(b.sub(b.toBits(nearest.ir), b.resize(grew, bitsOf(to.dtype), false)),
+                    rules.toIr(to)),
+          to};
 }
 
 Value cast(BuiltinCall &call) {
@@ -44,7 +54,8 @@ Value cast(BuiltinCall &call) {
   Tensor input = call.tensor("input");
   if (call.flag("bitcast"))
     return rules.bitcast(input, to);
-  if (const Value &rounding = call["fp_downcast_rounding"]; !rounding.is<None>() && rounding != Value(std::string("rtne"))) {
+  if (const Value &rounding = call["fp_downcast_rounding"];
+      !rounding.is<None>() && rounding != Value(std::string("rtne"))) {
     if (rounding != Value(std::string("rtz")))
       call.refuse("fp_downcast_rounding", "'rtne' or 'rtz'");
     if (input.type.isFloat() && to.isFloat() && bitsOf(to.dtype) < bitsOf(input.type.dtype))
@@ -74,9 +85,13 @@ Value permute(BuiltinCall &call) {
     order.push_back(static_cast<int32_t>(resolveIndex(Integer{axis}, input.shape().size())));
     shape.push_back(input.shape()[order.back()]);
   }
-  if (!std::ranges::is_permutation(order, llvm::to_vector(llvm::seq<int32_t>(static_cast<int32_t>(input.shape().size())))))
+  if (!std::ranges::is_permutation(
+          order, llvm::to_vector(llvm::seq<int32_t>(static_cast<int32_t>(input.shape().size())))))
     call.refuse("dims", "each dimension of " + toText(input.shape()) + " once");
-  return shape.empty() ? input : Tensor{call.builder().make<ir::PermuteOp>(call.rules().toIr(input.type, shape), input.ir, order), input.type};
+  return shape.empty() ? input
+                       : Tensor{call.builder().make<ir::PermuteOp>(
+                                    call.rules().toIr(input.type, shape), input.ir, order),
+                                input.type};
 }
 
 Value broadcast(BuiltinCall &call) {
@@ -99,7 +114,9 @@ Value hint(BuiltinCall &call) {
     value = value > 0 ? value & -value : 1;
   const auto promise = call.builder().getDenseI64ArrayAttr(values);
   const bool isContiguity = call.flag("contiguous");
-  return Tensor{call.builder().make<ir::HintOp>(input.ir, isContiguity ? nullptr : promise, isContiguity ? promise : nullptr, nullptr), input.type};
+  return Tensor{call.builder().make<ir::HintOp>(input.ir, isContiguity ? nullptr : promise,
+                                                isContiguity ? promise : nullptr, nullptr),
+                input.type};
 }
 
 } // namespace
@@ -114,8 +131,14 @@ ArrayRef<NamedBuiltin> getShapeBuiltins() {
       {"cast", cast},
       {"to_tensor", [](BuiltinCall &call) -> Value { return call.tensor("x"); }},
       {"_broadcast", broadcast},
-      {"_broadcast_to", [](BuiltinCall &call) -> Value { return call.rules().broadcastTo(call.tensor("input"), call.integers("shape")); }},
-      {"_reshape", [](BuiltinCall &call) -> Value { return call.rules().reshape(call.tensor("input"), call.integers("shape")); }},
+      {"_broadcast_to",
+       [](BuiltinCall &call) -> Value {
+         return call.rules().broadcastTo(call.tensor("input"), call.integers("shape"));
+       }},
+      {"_reshape",
+       [](BuiltinCall &call) -> Value {
+         return call.rules().reshape(call.tensor("input"), call.integers("shape"));
+       }},
       {"_permute", permute},
       {"_hint", hint},
   };

@@ -27,7 +27,8 @@ static std::optional<Value> findField(const Type &type, StringRef name) {
   return std::nullopt;
 }
 
-std::optional<Value> Evaluator::findMethod(const Value &object, StringRef module, StringRef name, Span site) {
+std::optional<Value> Evaluator::findMethod(const Value &object, StringRef module, StringRef name,
+                                           Span site) {
   std::optional<Value> found = program.lookUp(program.library(module), name);
   const Function *function = found ? found->get<Function>() : nullptr;
   if (!function)
@@ -56,7 +57,11 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
   } else if (object.is<Function>() && name == "__name__") {
     found = toText(object);
   } else if (object.is<std::string>() || object.is<Dict>() || object.isNumber()) {
-    found = findMethod(object, object.is<Dict>() ? "_methods.dict" : object.isNumber() ? "_methods.number" : "_methods.str", name, site);
+    found = findMethod(object,
+                       object.is<Dict>()   ? "_methods.dict"
+                       : object.isNumber() ? "_methods.number"
+                                           : "_methods.str",
+                       name, site);
   }
   // A `tl.constexpr` is the value that it wraps.
   return !found && name == "value" ? object : found;
@@ -75,7 +80,8 @@ Value Evaluator::evaluateAttribute(const Expr &expr) {
 
   if (std::optional<Value> value = findAttribute(object, expr.text, expr.span))
     return *value;
-  throw Complaint{describe(object) + " has no attribute '" + expr.text + "'", /*needsHost=*/!frame->function};
+  throw Complaint{describe(object) + " has no attribute '" + expr.text + "'",
+                  /*needsHost=*/!frame->function};
 }
 
 } // namespace tile::dsl

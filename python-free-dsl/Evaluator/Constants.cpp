@@ -112,7 +112,8 @@ void limitLength(Integer length) {
     complain("this has more than the limit of " + Twine(maxItems) + " items at compile time");
 }
 
-template <typename Sequence> Sequence concatenate(Sequence first, const Sequence &second, Integer repeats = 1) {
+template <typename Sequence>
+Sequence concatenate(Sequence first, const Sequence &second, Integer repeats = 1) {
   limitLength(add(first.size(), multiply(second.size(), repeats)));
   for (; repeats > 0 && !second.empty(); --repeats)
     first.insert(first.end(), second.begin(), second.end());
@@ -142,7 +143,8 @@ std::partial_ordering order(Operator op, const Value &left, const Value &right) 
   if (left.is<std::string>() && right.is<std::string>())
     return *left.get<std::string>() <=> *right.get<std::string>();
   if (!left.is<Tuple>() || !right.is<Tuple>())
-    complain("cannot apply '" + spelling(op) + "' to " + describe(left) + " and " + describe(right));
+    complain("cannot apply '" + spelling(op) + "' to " + describe(left) + " and " +
+             describe(right));
   const std::vector<Value> &a = *left.get<Tuple>()->items, &b = *right.get<Tuple>()->items;
   auto [x, y] = std::ranges::mismatch(a, b, areEqual);
   return x == a.end() || y == b.end() ? a.size() <=> b.size() : order(op, *x, *y);
@@ -151,7 +153,8 @@ std::partial_ordering order(Operator op, const Value &left, const Value &right) 
 bool contains(const Value &container, const Value &item) {
   if (container.is<std::string>() && item.is<std::string>())
     return StringRef(*container.get<std::string>()).contains(*item.get<std::string>());
-  return llvm::any_of(iterate(container), [&](const Value &member) { return areEqual(member, item); });
+  return llvm::any_of(iterate(container),
+                      [&](const Value &member) { return areEqual(member, item); });
 }
 
 Integer requireInteger(const Value &value, StringRef role) {
@@ -171,7 +174,8 @@ std::vector<Value> count(Integer start, Integer stop, Integer step) {
 }
 
 std::vector<Value> slice(const std::vector<Value> &items, const std::vector<Value> &bounds) {
-  const Integer size = items.size(), step = bounds[2].is<None>() ? 1 : requireInteger(bounds[2], "a slice's step");
+  const Integer size = items.size(),
+                step = bounds[2].is<None>() ? 1 : requireInteger(bounds[2], "a slice's step");
   const Integer lowest = step > 0 ? 0 : -1, highest = lowest + size;
   auto bound = [&](const Value &value, Integer otherwise) {
     if (value.is<None>())
@@ -179,7 +183,8 @@ std::vector<Value> slice(const std::vector<Value> &items, const std::vector<Valu
     Integer index = requireInteger(value, "a slice's bound");
     return std::clamp(index < 0 ? index + size : index, lowest, highest);
   };
-  std::vector<Value> chosen = count(bound(bounds[0], step > 0 ? lowest : highest), bound(bounds[1], step > 0 ? highest : lowest), step);
+  std::vector<Value> chosen = count(bound(bounds[0], step > 0 ? lowest : highest),
+                                    bound(bounds[1], step > 0 ? highest : lowest), step);
   for (Value &index : chosen)
     index = items[resolveIndex(index, items.size())];
   return chosen;
@@ -216,7 +221,8 @@ bool areEqual(const Value &left, const Value &right) {
     return std::ranges::equal(*left.get<Tuple>()->items, *right.get<Tuple>()->items, areEqual);
   auto isNumeric = [](const Value &value) { return value.isNumber() || value.is<Tensor>(); };
   if (isNumeric(left) && isNumeric(right))
-    complain("this comparison needs compile-time values, but has " + describe(left.is<Tensor>() ? left : right));
+    complain("this comparison needs compile-time values, but has " +
+             describe(left.is<Tensor>() ? left : right));
   return left == right;
 }
 
@@ -257,9 +263,12 @@ Value applyToConstants(Operator op, const Value &left, const Value &right) {
   }
   std::optional<Value> result = applyToNumbers(op, left, right);
   if (!result)
-    result = left.isNumber() ? applyToSequences(op, right, left) : applyToSequences(op, left, right.is<Tuple>() ? right : toCompileTime(right));
+    result = left.isNumber()
+                 ? applyToSequences(op, right, left)
+                 : applyToSequences(op, left, right.is<Tuple>() ? right : toCompileTime(right));
   if (!result)
-    complain("cannot apply '" + spelling(op) + "' to " + describe(left) + " and " + describe(right));
+    complain("cannot apply '" + spelling(op) + "' to " + describe(left) + " and " +
+             describe(right));
   return *result;
 }
 
@@ -307,7 +316,9 @@ std::vector<Value> iterate(const Value &iterable) {
   const auto *range = iterable.get<Range>();
   if (!range || range->kind == Range::Slice)
     complain("expected a tuple, a list or a range, but this is " + describe(iterable));
-  auto bound = [&](size_t i) { return requireInteger((*range->bounds)[i], "the bound of an unrolled loop"); };
+  auto bound = [&](size_t i) {
+    return requireInteger((*range->bounds)[i], "the bound of an unrolled loop");
+  };
   return count(bound(0), bound(1), bound(2));
 }
 

@@ -32,7 +32,8 @@ Value fill(const Value &pattern, mlir::ValueRange &supply) {
   return tensor;
 }
 
-void append(Semantics &rules, const Tensor &tensor, bool withExact, llvm::SmallVectorImpl<mlir::Value> &values) {
+void append(Semantics &rules, const Tensor &tensor, bool withExact,
+            llvm::SmallVectorImpl<mlir::Value> &values) {
   values.push_back(tensor.ir);
   if (withExact)
     values.push_back(rules.cast(tensor, {DType::F64}).ir);
@@ -40,7 +41,9 @@ void append(Semantics &rules, const Tensor &tensor, bool withExact, llvm::SmallV
 
 bool isNumeric(const Value &value) { return value.isNumber() || value.is<Tensor>(); }
 
-bool haveSameForm(const Tuple *a, const Tuple *b) { return a && b && a->kind == b->kind && a->items->size() == b->items->size(); }
+bool haveSameForm(const Tuple *a, const Tuple *b) {
+  return a && b && a->kind == b->kind && a->items->size() == b->items->size();
+}
 
 /// The two arms of an `scf.if` under construction.
 class Arms {
@@ -57,8 +60,11 @@ public:
     const Value &some = a ? *a : *b;
     if (a && b && *a == *b)
       return some;
-    if (const auto *tuple = some.get<Tuple>(); tuple && (!a || !b || haveSameForm(tuple, b->get<Tuple>()))) {
-      auto item = [](const Value *whole, size_t i) { return whole ? &(*whole->get<Tuple>()->items)[i] : nullptr; };
+    if (const auto *tuple = some.get<Tuple>();
+        tuple && (!a || !b || haveSameForm(tuple, b->get<Tuple>()))) {
+      auto item = [](const Value *whole, size_t i) {
+        return whole ? &(*whole->get<Tuple>()->items)[i] : nullptr;
+      };
       return mapItems(*tuple, [&](size_t i) { return merge(item(a, i), item(b, i)); });
     }
     if (!a || !b)
@@ -71,7 +77,8 @@ public:
   }
 
   scf::IfOp finish(mlir::Value condition) {
-    auto op = scf::IfOp::create(rules.b, mlir::ValueRange(yields[0]).getTypes(), condition, false, false);
+    auto op =
+        scf::IfOp::create(rules.b, mlir::ValueRange(yields[0]).getTypes(), condition, false, false);
     for (size_t arm : {0, 1}) {
       enter(arm);
       scf::YieldOp::create(rules.b, yields[arm]);
@@ -82,19 +89,26 @@ public:
   }
 
 private:
-  [[noreturn]] static void differ(const Value &a, const Value &b) { complain("is " + describe(a) + " in one branch and " + describe(b) + " in the other"); }
+  [[noreturn]] static void differ(const Value &a, const Value &b) {
+    complain("is " + describe(a) + " in one branch and " + describe(b) + " in the other");
+  }
 
-  bool isInside(mlir::Value value) { return value.getParentRegion() == &regions[0] || value.getParentRegion() == &regions[1]; }
+  bool isInside(mlir::Value value) {
+    return value.getParentRegion() == &regions[0] || value.getParentRegion() == &regions[1];
+  }
 
   Value mergeTensors(std::array<const Value *, 2> values) {
-    const Type type = values[0] && values[1] && (values[0]->isNumber() || values[1]->isNumber()) ? Type{Semantics::commonType(*values[0], *values[1])} : Semantics::typeOf(*values[values[0] ? 0 : 1]);
+    const Type type = values[0] && values[1] && (values[0]->isNumber() || values[1]->isNumber())
+                          ? Type{Semantics::commonType(*values[0], *values[1])}
+                          : Semantics::typeOf(*values[values[0] ? 0 : 1]);
     std::array<Tensor, 2> tensors;
     for (size_t arm : {0, 1}) {
       enter(arm);
       if (!values[arm])
         tensors[arm] = {rules.b.zero(values[1 - arm]->get<Tensor>()->ir.getType()), type};
       else
-        tensors[arm] = values[arm]->isNumber() ? rules.convert(*values[arm], type) : *values[arm]->get<Tensor>();
+        tensors[arm] = values[arm]->isNumber() ? rules.convert(*values[arm], type)
+                                               : *values[arm]->get<Tensor>();
     }
     if (tensors[0].type != tensors[1].type || tensors[0].shape() != tensors[1].shape())
       differ(tensors[0], tensors[1]);
@@ -129,7 +143,8 @@ Value Evaluator::evaluateTest(const Expr &expr) {
   });
 }
 
-void Evaluator::branch(const Value &test, llvm::function_ref<void()> whenTrue, llvm::function_ref<void()> whenFalse) {
+void Evaluator::branch(const Value &test, llvm::function_ref<void()> whenTrue,
+                       llvm::function_ref<void()> whenFalse) {
   if (const auto *known = test.get<bool>())
     return *known ? whenTrue() : whenFalse();
 
@@ -148,31 +163,40 @@ void Evaluator::branch(const Value &test, llvm::function_ref<void()> whenTrue, l
 
   // A variable that cannot be merged is an error only if it is used afterwards.
   State merged;
-  auto variableOf = [&](State &state, StringRef name) { return state.hasReturned == Value(true) ? nullptr : &state.variables[name]; };
+  auto variableOf = [&](State &state, StringRef name) {
+    return state.hasReturned == Value(true) ? nullptr : &state.variables[name];
+  };
   for (State &state : states) {
     for (StringRef name : llvm::to_vector(llvm::make_first_range(state.variables))) {
       if (merged.variables.contains(name) || state.hasReturned == Value(true))
         continue;
       const size_t yielded = arms.yields[0].size();
       try {
-        if (llvm::any_of(states, [&](State &other) { return other.hasReturned != Value(true) && !other.variables.contains(name); }))
+        if (llvm::any_of(states, [&](State &other) {
+              return other.hasReturned != Value(true) && !other.variables.contains(name);
+            }))
           complain("is assigned in only one branch");
-        merged.variables[name] = arms.merge(variableOf(states[0], name), variableOf(states[1], name));
+        merged.variables[name] =
+            arms.merge(variableOf(states[0], name), variableOf(states[1], name));
       } catch (const Complaint &complaint) {
         for (auto &yields : arms.yields)
           yields.truncate(yielded);
-        merged.variables[name] = Unknown{"", "'" + name.str() + "' " + complaint.message + " of a run-time 'if'"};
+        merged.variables[name] =
+            Unknown{"", "'" + name.str() + "' " + complaint.message + " of a run-time 'if'"};
       }
     }
   }
   try {
     if (states[0].result || states[1].result)
-      merged.result = arms.merge(states[0].result ? &*states[0].result : nullptr, states[1].result ? &*states[1].result : nullptr);
+      merged.result = arms.merge(states[0].result ? &*states[0].result : nullptr,
+                                 states[1].result ? &*states[1].result : nullptr);
   } catch (const Complaint &complaint) {
     complain("the result " + complaint.message);
   }
-  const bool returnsIfTrue = states[0].hasReturned == Value(true) && states[1].hasReturned == Value(false);
-  merged.hasReturned = returnsIfTrue ? test : arms.merge(&states[0].hasReturned, &states[1].hasReturned);
+  const bool returnsIfTrue =
+      states[0].hasReturned == Value(true) && states[1].hasReturned == Value(false);
+  merged.hasReturned =
+      returnsIfTrue ? test : arms.merge(&states[0].hasReturned, &states[1].hasReturned);
 
   b.restoreInsertionPoint(outside);
   mlir::ValueRange results = arms.finish(test.get<Tensor>()->ir).getResults();
@@ -186,11 +210,13 @@ void Evaluator::branch(const Value &test, llvm::function_ref<void()> whenTrue, l
 
 void Evaluator::unlessReturned(llvm::function_ref<void()> action) {
   const Value hasReturned = frame->state.hasReturned;
-  branch(hasReturned, [&] { frame->state.hasReturned = true; }, [&] {
-    frame->state.hasReturned = false;
-    frame->state.result.reset();
-    action();
-  });
+  branch(
+      hasReturned, [&] { frame->state.hasReturned = true; },
+      [&] {
+        frame->state.hasReturned = false;
+        frame->state.result.reset();
+        action();
+      });
 }
 
 Value Evaluator::evaluateConditional(const Expr &expr) {
@@ -199,7 +225,9 @@ Value Evaluator::evaluateConditional(const Expr &expr) {
     return evaluate(*expr.operands[*known ? 1 : 2]);
   // No variable can have this name.
   constexpr StringRef chosen = "... if ... else ...";
-  branch(test, [&] { setVariable(chosen, evaluateKnown(*expr.operands[1])); }, [&] { setVariable(chosen, evaluateKnown(*expr.operands[2])); });
+  branch(
+      test, [&] { setVariable(chosen, evaluateKnown(*expr.operands[1])); },
+      [&] { setVariable(chosen, evaluateKnown(*expr.operands[2])); });
   Value value = frame->state.variables.lookup(chosen);
   frame->state.variables.erase(chosen);
   requireKnown(value);
@@ -210,10 +238,13 @@ Value Evaluator::evaluateConditional(const Expr &expr) {
 class Evaluator::LoopState {
 public:
   LoopState(Evaluator &evaluator, const Stmt &loop)
-      : evaluator(evaluator), rules(evaluator.semantics()), loop(loop), before(evaluator.frame->state.variables), inLoop(evaluator.frame->isInLoop, true) {
+      : evaluator(evaluator), rules(evaluator.semantics()), loop(loop),
+        before(evaluator.frame->state.variables), inLoop(evaluator.frame->isInLoop, true) {
     for (auto &[name, value] : before)
-      if (llvm::any_of(loop.body, [&](const Stmt *stmt) { return llvm::binary_search(stmt->boundNames, name); }) && !value.is<Unknown>() &&
-          (loop.targets.empty() || loop.targets[0]->text != name))
+      if (llvm::any_of(
+              loop.body,
+              [&](const Stmt *stmt) { return llvm::binary_search(stmt->boundNames, name); }) &&
+          !value.is<Unknown>() && (loop.targets.empty() || loop.targets[0]->text != name))
         patterns.emplace_back(name, carry(value));
   }
 
@@ -228,8 +259,10 @@ public:
   llvm::SmallVector<mlir::Value> collect() {
     llvm::SmallVector<mlir::Value> values;
     for (const auto &[name, pattern] : patterns)
-      if (const Value now = evaluator.frame->state.variables.lookup(name); !collect(pattern, now, values))
-        complain("'" + name + "' is " + describe(before.lookup(name)) + " before the loop and " + describe(now) + " after its body; it must keep its type");
+      if (const Value now = evaluator.frame->state.variables.lookup(name);
+          !collect(pattern, now, values))
+        complain("'" + name + "' is " + describe(before.lookup(name)) + " before the loop and " +
+                 describe(now) + " after its body; it must keep its type");
     return values;
   }
 
@@ -237,7 +270,8 @@ public:
     rules.b.setInsertionPointAfter(op);
     bind(op->getResults());
     for (StringRef name : loop.boundNames)
-      evaluator.frame->state.variables.try_emplace(name, Unknown{"", "'" + name.str() + "' is assigned only inside a run-time loop"});
+      evaluator.frame->state.variables.try_emplace(
+          name, Unknown{"", "'" + name.str() + "' is assigned only inside a run-time loop"});
   }
 
   llvm::SmallVector<mlir::Value> initial;
@@ -245,7 +279,10 @@ public:
 private:
   Value carry(const Value &value) {
     if (const auto *tuple = value.get<Tuple>())
-      return mapItems(*tuple, [&](size_t i) { return tuple->kind != "tuple" && (*tuple->items)[i].isNumber() ? (*tuple->items)[i] : carry((*tuple->items)[i]); });
+      return mapItems(*tuple, [&](size_t i) {
+        return tuple->kind != "tuple" && (*tuple->items)[i].isNumber() ? (*tuple->items)[i]
+                                                                       : carry((*tuple->items)[i]);
+      });
     if (!isNumeric(value))
       return value;
     const Tensor tensor = rules.toTensor(value);
@@ -253,10 +290,14 @@ private:
     return Tensor{nullptr, tensor.type, tensor.exact};
   }
 
-  bool collect(const Value &pattern, const Value &value, llvm::SmallVectorImpl<mlir::Value> &values) {
+  bool collect(const Value &pattern, const Value &value,
+               llvm::SmallVectorImpl<mlir::Value> &values) {
     requireKnown(value);
     if (const auto *tuple = pattern.get<Tuple>())
-      return haveSameForm(tuple, value.get<Tuple>()) && std::ranges::equal(*tuple->items, *value.get<Tuple>()->items, [&](const Value &a, const Value &b) { return collect(a, b, values); });
+      return haveSameForm(tuple, value.get<Tuple>()) &&
+             std::ranges::equal(
+                 *tuple->items, *value.get<Tuple>()->items,
+                 [&](const Value &a, const Value &b) { return collect(a, b, values); });
     const auto *hole = pattern.get<Tensor>();
     if (!hole || !isNumeric(value))
       return pattern == value;
@@ -294,19 +335,25 @@ void Evaluator::emitFor(const Stmt &stmt, const Range &range) {
   emitAt(stmt.value->span);
   DType type = DType::Bool;
   for (const Value &bound : *range.bounds) {
-    if (!Semantics::typeOf(bound).isInteger() || llvm::product_of(rules.toTensor(bound).shape()) != 1)
-      fail(stmt.value->span, "the bounds of a loop must be integer scalars, but one is " + describe(bound));
+    if (!Semantics::typeOf(bound).isInteger() ||
+        llvm::product_of(rules.toTensor(bound).shape()) != 1)
+      fail(stmt.value->span,
+           "the bounds of a loop must be integer scalars, but one is " + describe(bound));
     type = promote(type, Semantics::typeOf(bound).dtype);
   }
   // `scf.for` counts up, in a signed type. A loop that counts down runs over the negated numbers.
   const Type counter{bitsOf(type) < 32 || type == DType::I32 ? DType::I32 : DType::I64};
-  auto bound = [&](size_t i) { return rules.reshape(rules.convert((*range.bounds)[i], counter), {}).ir; };
+  auto bound = [&](size_t i) {
+    return rules.reshape(rules.convert((*range.bounds)[i], counter), {}).ir;
+  };
   const mlir::Value step = bound(2), one = b.integer(step.getType(), 1);
-  const mlir::Value sign = b.select(b.compare(arith::CmpIPredicate::slt, step, 0), b.integer(step.getType(), -1), one);
+  const mlir::Value sign =
+      b.select(b.compare(arith::CmpIPredicate::slt, step, 0), b.integer(step.getType(), -1), one);
   const mlir::Value isStuck = b.equal(step, 0), start = b.mul(bound(0), sign);
   const mlir::Value stop = b.select(isStuck, start, b.mul(bound(1), sign));
   // Any positive step will do for no trips; this one keeps the real step's divisibility.
-  const mlir::Value stride = b.select(isStuck, b.integer(step.getType(), 1 << 30), b.mul(step, sign));
+  const mlir::Value stride =
+      b.select(isStuck, b.integer(step.getType(), 1 << 30), b.mul(step, sign));
 
   LoopState state(*this, stmt);
   auto loop = scf::ForOp::create(b, start, stop, stride, state.initial, [](auto &&...) {});

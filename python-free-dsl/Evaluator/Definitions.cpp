@@ -5,7 +5,8 @@
 namespace tile::dsl {
 
 /// The last name of what `expr` refers to, seen through aliases where that is possible.
-static std::string resolveName(Program &program, Module &module, uint32_t before, const Expr &expr) {
+static std::string resolveName(Program &program, Module &module, uint32_t before,
+                               const Expr &expr) {
   std::string name = dottedName(expr);
   try {
     const Value value = Evaluator(program, module, before).evaluate(expr);
@@ -20,20 +21,25 @@ bool isConstexprAnnotation(Program &program, Module &module, const Expr *annotat
     return false;
   if (annotation->span.text().contains("constexpr"))
     return true;
-  return annotation->kind == Expr::Name && resolveName(program, module, endOfFile, *annotation) == "constexpr";
+  return annotation->kind == Expr::Name &&
+         resolveName(program, module, endOfFile, *annotation) == "constexpr";
 }
 
 static void readJitOptions(Evaluator &evaluator, const Expr &call, FunctionInfo &info) {
   for (const Expr *argument : llvm::drop_begin(call.operands)) {
-    if (argument->kind != Expr::Keyword || !StringRef(argument->text).starts_with("do_not_specialize"))
+    if (argument->kind != Expr::Keyword ||
+        !StringRef(argument->text).starts_with("do_not_specialize"))
       continue;
     // The list only saves compiles, so one that needs host code is passed over.
     try {
       const Value list = evaluator.evaluate(*argument->operands[0]);
       for (const Value &item : list.is<Tuple>() ? iterate(list) : std::vector<Value>()) {
         const auto *position = item.get<Integer>();
-        const bool isPosition = position && *position >= 0 && *position < Integer{info.def->parameters.size()};
-        info.doNotSpecialize.push_back(isPosition ? info.def->parameters[static_cast<size_t>(*position)].name.str() : toText(item));
+        const bool isPosition =
+            position && *position >= 0 && *position < Integer{info.def->parameters.size()};
+        info.doNotSpecialize.push_back(
+            isPosition ? info.def->parameters[static_cast<size_t>(*position)].name.str()
+                       : toText(item));
       }
     } catch (const EvaluationError &error) {
       if (!error.needsHost)
@@ -44,10 +50,13 @@ static void readJitOptions(Evaluator &evaluator, const Expr &call, FunctionInfo 
 
 Value Evaluator::define(const FunctionDef &def) {
   Module &module = *frame->module;
-  FunctionInfo info{.kind = module.isLibrary ? FunctionInfo::Constexpr : FunctionInfo::Host, .def = &def, .module = &module};
+  FunctionInfo info{.kind = module.isLibrary ? FunctionInfo::Constexpr : FunctionInfo::Host,
+                    .def = &def,
+                    .module = &module};
   for (const Expr *decorator : def.decorators) {
     const Expr &callee = decorator->kind == Expr::Call ? *decorator->operands[0] : *decorator;
-    const std::string name = module.isLibrary ? callee.text : resolveName(program, module, def.begin, callee);
+    const std::string name =
+        module.isLibrary ? callee.text : resolveName(program, module, def.begin, callee);
     if (name == "jit") {
       info.kind = FunctionInfo::Jit;
       if (decorator->kind == Expr::Call)
@@ -55,7 +64,8 @@ Value Evaluator::define(const FunctionDef &def) {
     } else if (name == "constexpr_function") {
       info.kind = FunctionInfo::Constexpr;
     } else if (name == "use_tl_extra") {
-      if (std::optional<Value> replacement = program.lookUp(program.library("triton.language.extra.libdevice"), def.name))
+      if (std::optional<Value> replacement =
+              program.lookUp(program.library("triton.language.extra.libdevice"), def.name))
         return *replacement;
     } else if (name == "pointwise_dynamic") {
       info.isPointwise = true;
@@ -64,7 +74,9 @@ Value Evaluator::define(const FunctionDef &def) {
       info.builtin = findBuiltin(def.name);
     } else if (module.isLibrary && name == "property") {
       info.isProperty = true;
-    } else if (!llvm::is_contained<StringRef>({"libentry", "register_triton_op", "autotune", "heuristics", "libtuner"}, name)) {
+    } else if (!llvm::is_contained<StringRef>(
+                   {"libentry", "register_triton_op", "autotune", "heuristics", "libtuner"},
+                   name)) {
       info.unknownDecorators.push_back(&callee);
     }
   }

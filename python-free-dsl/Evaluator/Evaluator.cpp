@@ -23,7 +23,8 @@ void Evaluator::fail(Span span, const Twine &message, bool needsHost) const {
 
 void Evaluator::enter(Span span) {
   if (program.depth >= maxEvaluationDepth)
-    fail(span, "calls, blocks and names nest deeper than the limit of " + Twine(maxEvaluationDepth));
+    fail(span,
+         "calls, blocks and names nest deeper than the limit of " + Twine(maxEvaluationDepth));
   if (++steps > maxEvaluationSteps)
     fail(span, "this unrolls to more than the limit of " + Twine(maxEvaluationSteps) + " steps");
 }
@@ -32,7 +33,8 @@ mlir::Location Evaluator::locationOf(Span span) const {
   if (frame->callLocation && frame->module->isLibrary)
     return frame->callLocation;
   const LineColumn begin = span.file->locate(span.begin), end = span.file->locate(span.end);
-  mlir::Location here = mlir::FileLineColRange::get(rules->b.getContext(), span.file->path(), begin.line, begin.column, end.line, end.column);
+  mlir::Location here = mlir::FileLineColRange::get(rules->b.getContext(), span.file->path(),
+                                                    begin.line, begin.column, end.line, end.column);
   return frame->callLocation ? mlir::CallSiteLoc::get(here, frame->callLocation) : here;
 }
 

@@ -39,7 +39,8 @@ inline constexpr uint64_t maxEvaluationSteps = 4'000'000;
 class Evaluator {
 public:
   /// Evaluates at the top level of `module`, just before the offset `before`.
-  Evaluator(Program &program, Module &module, uint32_t before = endOfFile, Semantics *semantics = nullptr)
+  Evaluator(Program &program, Module &module, uint32_t before = endOfFile,
+            Semantics *semantics = nullptr)
       : program(program), rules(semantics), topLevel{.module = &module, .before = before} {}
   Evaluator(const Evaluator &) = delete;
   Evaluator &operator=(const Evaluator &) = delete;
@@ -76,7 +77,9 @@ public:
   Program &program;
 
 private:
-  explicit Evaluator(Program &program) : Evaluator(program, program.library("_command_line")) { topLevel.fallback = &program.main(); }
+  explicit Evaluator(Program &program) : Evaluator(program, program.library("_command_line")) {
+    topLevel.fallback = &program.main();
+  }
 
   /// What the branches of a run-time `if` may change.
   struct State {
@@ -142,7 +145,8 @@ private:
   Value evaluateConditional(const Expr &expr);
   /// A bool if it is known at compile time, and a scalar otherwise.
   Value evaluateTest(const Expr &expr);
-  void branch(const Value &test, llvm::function_ref<void()> whenTrue, llvm::function_ref<void()> whenFalse);
+  void branch(const Value &test, llvm::function_ref<void()> whenTrue,
+              llvm::function_ref<void()> whenFalse);
   void unlessReturned(llvm::function_ref<void()> action);
   void executeFor(const Stmt &stmt);
   void emitFor(const Stmt &stmt, const Range &range);
@@ -151,7 +155,8 @@ private:
 
   // Calls.cpp
   Value evaluateCall(const Expr &expr);
-  std::vector<CallArgument> bindArguments(const FunctionInfo &function, std::vector<CallArgument> arguments);
+  std::vector<CallArgument> bindArguments(const FunctionInfo &function,
+                                          std::vector<CallArgument> arguments);
   Value runBody(const FunctionInfo &function, ArrayRef<CallArgument> arguments, Span site);
 
   // Definitions.cpp

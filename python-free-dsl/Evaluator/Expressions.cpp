@@ -11,8 +11,11 @@ Value Evaluator::evaluateKnown(const Expr &expr) {
   Value value = evaluate(expr);
   if (const auto *unknown = value.get<Unknown>()) {
     const std::string name = dottedName(expr);
-    const bool canDefine = !unknown->name.empty() && !name.empty() && !StringRef(unknown->reason).contains("-D ");
-    fail(expr.span, unknown->reason + (canDefine ? "; or give its value with -D " + name + "=VALUE" : ""), /*needsHost=*/true);
+    const bool canDefine =
+        !unknown->name.empty() && !name.empty() && !StringRef(unknown->reason).contains("-D ");
+    fail(expr.span,
+         unknown->reason + (canDefine ? "; or give its value with -D " + name + "=VALUE" : ""),
+         /*needsHost=*/true);
   }
   return value;
 }
@@ -107,19 +110,24 @@ Value Evaluator::lookUp(StringRef name) {
   if (auto *found = frame->state.variables.find(name); found != frame->state.variables.end())
     return found->second;
   for (Module *module : {frame->module, frame->fallback, &program.library("builtins")})
-    if (std::optional<Value> value = module ? program.lookUp(*module, name, module == frame->module ? frame->before : endOfFile) : std::nullopt)
+    if (std::optional<Value> value =
+            module
+                ? program.lookUp(*module, name, module == frame->module ? frame->before : endOfFile)
+                : std::nullopt)
       return *value;
   if (name == "__name__")
     return frame->module->name;
   if (const Stmt *error = frame->module->tree->firstError)
     throw EvaluationError::of(*error);
   // At the top level it may be one of Python's many builtins, or come from a star import.
-  throw Complaint{"unknown name '" + name.str() + "'", /*needsHost=*/!frame->function && !frame->fallback};
+  throw Complaint{"unknown name '" + name.str() + "'",
+                  /*needsHost=*/!frame->function && !frame->fallback};
 }
 
 Value Evaluator::applyBinary(Operator op, const Value &left, const Value &right) {
   auto isNumeric = [](const Value &value) { return value.isNumber() || value.is<Tensor>(); };
-  if (op < Operator::Is && isNumeric(left) && isNumeric(right) && (left.is<Tensor>() || right.is<Tensor>()))
+  if (op < Operator::Is && isNumeric(left) && isNumeric(right) &&
+      (left.is<Tensor>() || right.is<Tensor>()))
     return semantics().binary(op, left, right);
   return applyToConstants(op, left, right);
 }
@@ -141,11 +149,13 @@ Value Evaluator::evaluateLogical(const Expr &expr) {
   if (!right.is<Tensor>())
     return isTruthy(right) == decisive ? right : left;
   emitAt(expr.span);
-  return semantics().binary(decisive ? Operator::BitOr : Operator::BitAnd, semantics().toBool(left), semantics().toBool(right));
+  return semantics().binary(decisive ? Operator::BitOr : Operator::BitAnd, semantics().toBool(left),
+                            semantics().toBool(right));
 }
 
 Value Evaluator::evaluateSubscript(const Expr &expr) {
-  const Value container = evaluateKnown(*expr.operands[0]), index = evaluateKnown(*expr.operands[1]);
+  const Value container = evaluateKnown(*expr.operands[0]),
+              index = evaluateKnown(*expr.operands[1]);
   emitAt(expr.span);
   const auto *tensor = container.get<Tensor>();
   return tensor ? semantics().subscript(*tensor, index) : subscriptConstant(container, index);
@@ -155,14 +165,16 @@ std::vector<Value> Evaluator::evaluateItems(ArrayRef<const Expr *> items) {
   std::vector<Value> values;
   for (const Expr *item : items) {
     if (item->kind == Expr::Starred)
-      values = iterate(applyToConstants(Operator::Add, Value::of(std::move(values)), Value::of(iterate(evaluate(*item->operands[0])))));
+      values = iterate(applyToConstants(Operator::Add, Value::of(std::move(values)),
+                                        Value::of(iterate(evaluate(*item->operands[0])))));
     else
       values.push_back(evaluate(*item));
   }
   return values;
 }
 
-void Evaluator::comprehend(const Expr &element, ArrayRef<const Expr *> clauses, std::vector<Value> &items) {
+void Evaluator::comprehend(const Expr &element, ArrayRef<const Expr *> clauses,
+                           std::vector<Value> &items) {
   if (clauses.empty())
     return items.push_back(evaluate(element));
   const Expr &clause = *clauses.front();

@@ -37,7 +37,8 @@ static std::string findSource(const std::string &stem) {
 static std::shared_ptr<const Tree> parseLibrary(StringRef name) {
   static std::mutex mutex;
   static llvm::StringMap<std::shared_ptr<const Tree>> trees;
-  const auto *source = llvm::find_if(getLibrarySources(), [&](const auto &entry) { return entry.first == name; });
+  const auto *source =
+      llvm::find_if(getLibrarySources(), [&](const auto &entry) { return entry.first == name; });
   if (source == getLibrarySources().end())
     return nullptr;
   std::scoped_lock lock(mutex);
@@ -47,10 +48,14 @@ static std::shared_ptr<const Tree> parseLibrary(StringRef name) {
   return tree;
 }
 
-Program::Program(std::unique_ptr<SourceFile> file, SourceOptions sourceOptions) : options(std::move(sourceOptions)) {
+Program::Program(std::unique_ptr<SourceFile> file, SourceOptions sourceOptions)
+    : options(std::move(sourceOptions)) {
   const std::string where = file->path(), folder = path::parent_path(where).str();
   mainModule = &modules[realPath(where)];
-  *mainModule = {.name = path::stem(where).str(), .tree = parseFile(std::move(file)), .folder = folder, .isPackage = path::stem(where) == "__init__"};
+  *mainModule = {.name = path::stem(where).str(),
+                 .tree = parseFile(std::move(file)),
+                 .folder = folder,
+                 .isPackage = path::stem(where) == "__init__"};
 
   roots = {folder};
   llvm::append_range(roots, options.importPaths);
@@ -66,7 +71,11 @@ Module *Program::findLibrary(StringRef name) {
   if (auto found = modules.find(key); found != modules.end())
     return &found->second;
   std::shared_ptr<const Tree> tree = parseLibrary(name);
-  return tree ? &(modules[key] = {.name = name.str(), .tree = tree, .isPackage = true, .isLibrary = true}) : nullptr;
+  return tree ? &(modules[key] = {.name = name.str(),
+                                  .tree = tree,
+                                  .isPackage = true,
+                                  .isLibrary = true})
+              : nullptr;
 }
 
 Module &Program::library(StringRef name) { return *findLibrary(name); }
@@ -91,8 +100,12 @@ Module *Program::load(StringRef folder, StringRef name, Module *importer, uint32
   } catch (const Error &error) {
     complain(error.what());
   }
-  return &(modules[key] = {.name = path::filename(realPath(stem)).str(), .tree = tree, .folder = isPackage ? stem : folder.str(),
-                           .isPackage = isPackage, .importer = importer, .importedAt = position});
+  return &(modules[key] = {.name = path::filename(realPath(stem)).str(),
+                           .tree = tree,
+                           .folder = isPackage ? stem : folder.str(),
+                           .isPackage = isPackage,
+                           .importer = importer,
+                           .importedAt = position});
 }
 
 Module *Program::findRoot(Module &from, uint32_t position, StringRef name) {
@@ -110,7 +123,8 @@ Module *Program::findRoot(Module &from, uint32_t position, StringRef name) {
 }
 
 Value Program::importModule(Module &from, uint32_t position, unsigned level, StringRef dotted) {
-  const Unknown missing{dotted.str(), "module '" + std::string(level, '.') + dotted.str() + "' was not found; add the folder that holds it with -I"};
+  const Unknown missing{dotted.str(), "module '" + std::string(level, '.') + dotted.str() +
+                                          "' was not found; add the folder that holds it with -I"};
   llvm::SmallVector<StringRef> parts;
   dotted.split(parts, '.', -1, /*KeepEmpty=*/false);
 
@@ -125,7 +139,8 @@ Value Program::importModule(Module &from, uint32_t position, unsigned level, Str
     module = load(folder, "", &from, position);
   }
   for (StringRef part : parts) {
-    if (Module *file = module && module->isLibrary ? findLibrary(module->name + "." + part.str()) : nullptr) {
+    if (Module *file =
+            module && module->isLibrary ? findLibrary(module->name + "." + part.str()) : nullptr) {
       module = file;
     } else if (module && module->isLibrary) {
       Value inner = member(*module, part);
@@ -161,7 +176,9 @@ Value Program::import(Module &from, uint32_t position, const Import &import) {
 std::optional<Value> Program::findMember(Module &module, StringRef name, uint32_t before) {
   if (std::optional<Value> value = lookUp(module, name, before))
     return value;
-  Module *inner = module.isLibrary ? findLibrary(module.name + "." + name.str()) : module.isPackage ? load(module.folder, name, nullptr, 0) : nullptr;
+  Module *inner = module.isLibrary   ? findLibrary(module.name + "." + name.str())
+                  : module.isPackage ? load(module.folder, name, nullptr, 0)
+                                     : nullptr;
   return inner ? std::optional<Value>(inner) : std::nullopt;
 }
 
@@ -176,7 +193,8 @@ Value Program::member(Module &module, StringRef name) {
 std::optional<Value> Program::findDefine(StringRef name) {
   for (const std::string &key : {name.str(), name.str() + "()"})
     if (auto found = options.defines.find(key); found != options.defines.end())
-      return Evaluator::forCommandLine(*this).evaluate(parseExpression(found->second, "the value of '" + key + "'"));
+      return Evaluator::forCommandLine(*this).evaluate(
+          parseExpression(found->second, "the value of '" + key + "'"));
   return std::nullopt;
 }
 
@@ -185,7 +203,9 @@ const Expr &Program::parseExpression(StringRef text, StringRef role) {
   if (!tree)
     tree = dsl::parseExpression(std::make_unique<SourceFile>("<expression>", text));
   if (tree->firstError)
-    throw Error((role + " is not an expression: " + tree->firstError->text + formatContext(tree->firstError->errorSpan)).str());
+    throw Error((role + " is not an expression: " + tree->firstError->text +
+                 formatContext(tree->firstError->errorSpan))
+                    .str());
   return *tree->body.front()->value;
 }
 

@@ -8,18 +8,22 @@ namespace tile::dsl {
 namespace {
 
 bool contains(const Block &block, uint32_t position) {
-  return !block.empty() && block.front()->span.begin <= position && position < block.back()->span.end;
+  return !block.empty() && block.front()->span.begin <= position &&
+         position < block.back()->span.end;
 }
 
 class NameSearch {
 public:
-  NameSearch(Program &program, Module &module, StringRef name, uint32_t before) : program(program), module(module), name(name), before(before) {}
+  NameSearch(Program &program, Module &module, StringRef name, uint32_t before)
+      : program(program), module(module), name(name), before(before) {}
 
   std::optional<Value> run() {
     search(module.tree->body);
     if (candidates.size() <= 1)
       return candidates.empty() ? std::nullopt : std::optional(candidates.front());
-    return Unknown{name.str(), "'" + name.str() + "' has several meanings, and the choice needs host code: " + doubt};
+    return Unknown{name.str(),
+                   "'" + name.str() +
+                       "' has several meanings, and the choice needs host code: " + doubt};
   }
 
 private:
@@ -29,7 +33,8 @@ private:
   /// Adds the values that the name may have after `block`, and returns whether it surely binds it.
   bool search(const Block &block) {
     return llvm::any_of(llvm::reverse(block), [&](const Stmt *stmt) {
-      bool mayBind = llvm::binary_search(stmt->boundNames, name) || (!stmt->boundNames.empty() && stmt->boundNames.front() == "*");
+      bool mayBind = llvm::binary_search(stmt->boundNames, name) ||
+                     (!stmt->boundNames.empty() && stmt->boundNames.front() == "*");
       return mayBind && stmt->span.begin < before && searchStatement(*stmt);
     });
   }
@@ -83,7 +88,8 @@ private:
       return search(stmt.otherwise);
     if (outlook == Succeeds || assess(stmt.otherwise, /*onlyImports=*/true) == Fails)
       return search(stmt.body);
-    return searchBoth(stmt, "the 'try' at " + formatPosition(stmt.span) + " may or may not fail; pass -D " + name.str() + "=VALUE");
+    return searchBoth(stmt, "the 'try' at " + formatPosition(stmt.span) +
+                                " may or may not fail; pass -D " + name.str() + "=VALUE");
   }
 
   Outlook assess(const Block &block, bool onlyImports) {
@@ -98,11 +104,13 @@ private:
             outlook = Doubtful;
         if (stmt->kind == Stmt::Try && assess(stmt->body, onlyImports) == Fails)
           outlook = std::min(outlook, assess(stmt->otherwise, onlyImports));
-        if (!onlyImports && (stmt->kind == Stmt::Assign || stmt->kind == Stmt::Expression) && evaluator.evaluate(*stmt->value).is<Unknown>())
+        if (!onlyImports && (stmt->kind == Stmt::Assign || stmt->kind == Stmt::Expression) &&
+            evaluator.evaluate(*stmt->value).is<Unknown>())
           outlook = Doubtful;
       } catch (const EvaluationError &error) {
         // Only a missing import or attribute is sure to fail in Python too.
-        if (!error.needsHost && (stmt->kind == Stmt::Imports || (stmt->value && !dottedName(*stmt->value).empty())))
+        if (!error.needsHost &&
+            (stmt->kind == Stmt::Imports || (stmt->value && !dottedName(*stmt->value).empty())))
           return Fails;
         outlook = Doubtful;
       }
@@ -115,7 +123,8 @@ private:
     return unknown && !StringRef(unknown->name).starts_with("triton.");
   }
 
-  /// Nothing if the statement does not bind the name after all, or is reached again through a cycle.
+  /// Nothing if the statement does not bind the name after all, or is reached again through a
+  /// cycle.
   std::optional<Value> bind(const Stmt &stmt) {
     auto [entry, isNew] = module.bindings.try_emplace({&stmt, name.str()});
     if (!isNew)
@@ -135,7 +144,8 @@ private:
   }
 
   Unknown setByHost(const Stmt &stmt, const std::string &detail = "") const {
-    return {name.str(), "'" + name.str() + "' is set by host code at " + formatPosition(stmt.span) + detail};
+    return {name.str(),
+            "'" + name.str() + "' is set by host code at " + formatPosition(stmt.span) + detail};
   }
 
   std::optional<Value> evaluateBinding(const Stmt &stmt) {
@@ -143,11 +153,13 @@ private:
     if (stmt.kind == Stmt::Imports) {
       for (const Import &import : llvm::reverse(stmt.imports))
         if (import.member == "*" || import.boundName() == name)
-          return import.member == "*" ? findExported(evaluator.evaluateImport(import)) : evaluator.evaluateImport(import);
+          return import.member == "*" ? findExported(evaluator.evaluateImport(import))
+                                      : evaluator.evaluateImport(import);
       return std::nullopt;
     }
     if (!llvm::is_contained({Stmt::Assign, Stmt::Update, Stmt::Def, Stmt::Invalid}, stmt.kind))
-      return llvm::is_contained(stmt.boundNames, name) ? std::optional<Value>(setByHost(stmt)) : std::nullopt;
+      return llvm::is_contained(stmt.boundNames, name) ? std::optional<Value>(setByHost(stmt))
+                                                       : std::nullopt;
     return evaluator.evaluateBinding(stmt, name);
   }
 
@@ -155,9 +167,11 @@ private:
     if (!source.is<Module *>())
       return std::nullopt;
     Module &from = **source.get<Module *>();
-    std::optional<Value> all = from.isLibrary || name == "__all__" ? std::nullopt : program.lookUp(from, "__all__");
+    std::optional<Value> all =
+        from.isLibrary || name == "__all__" ? std::nullopt : program.lookUp(from, "__all__");
     if (all && all->is<Tuple>())
-      return llvm::is_contained(iterate(*all), Value(name.str())) ? program.findMember(from, name) : std::nullopt;
+      return llvm::is_contained(iterate(*all), Value(name.str())) ? program.findMember(from, name)
+                                                                  : std::nullopt;
     return name.starts_with("_") ? std::nullopt : program.lookUp(from, name);
   }
 

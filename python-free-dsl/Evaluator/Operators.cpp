@@ -18,7 +18,8 @@ DType Semantics::commonType(const Value &left, const Value &right, bool divides)
   const DType type = promote(a.dtype, b.dtype, left.isNumber(), right.isNumber(), divides);
   const Integer lowest = isSigned(type) ? -(Integer{1} << (bitsOf(type) - 1)) : 0;
   for (const Value *operand : {&left, &right})
-    if (const auto *literal = operand->get<Integer>(); literal && !isFloat(type) && (*literal < lowest || (*literal - lowest) >> bitsOf(type)))
+    if (const auto *literal = operand->get<Integer>();
+        literal && !isFloat(type) && (*literal < lowest || (*literal - lowest) >> bitsOf(type)))
       complain(describe(*operand) + " is out of range for " + toText(type));
   return type;
 }
@@ -116,7 +117,8 @@ Tensor Semantics::offsetPointer(Operator op, const Value &left, const Value &rig
   Tensor offset = toTensor(distance);
   if (bitsOf(offset.type.dtype) < 32 || offset.type.is(DType::U32))
     offset = cast(offset, {offset.type.is(DType::U32) ? DType::I64 : DType::I32});
-  std::array operands = {toTensor(isLeft ? left : right), op == Subtract ? unary(Negate, offset) : offset};
+  std::array operands = {toTensor(isLeft ? left : right),
+                         op == Subtract ? unary(Negate, offset) : offset};
   broadcast(operands);
   return {b.make<ir::AddPtrOp>(operands[0].ir, operands[1].ir), operands[0].type};
 }
@@ -130,7 +132,9 @@ Tensor Semantics::compare(Operator op, const Value &left, const Value &right) {
   const size_t which = llvm::to_underlying(op) - llvm::to_underlying(Equal);
 
   // Literals are not weak in a comparison: `half > 0.1` compares in fp32.
-  auto asNumber = [&](const Value &value) { return typeOf(value).isPointer ? convert(value, {DType::U64}) : toTensor(value); };
+  auto asNumber = [&](const Value &value) {
+    return typeOf(value).isPointer ? convert(value, {DType::U64}) : toTensor(value);
+  };
   const Tensor x = asNumber(left), y = asNumber(right);
   const DType type = commonType(x, y);
   Tensor result = compute({x, y}, type, [&](mlir::ValueRange v) {

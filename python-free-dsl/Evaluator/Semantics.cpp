@@ -15,7 +15,9 @@ static int kindOf(DType dtype) { return dtype == Bool ? 0 : isFloat(dtype) ? 2 :
 
 DType promote(DType a, DType b, bool isWeakA, bool isWeakB, bool divides) {
   auto either = [&](DType dtype) { return a == dtype || b == dtype; };
-  auto widenHalf = [&](DType dtype) { return divides && isFloat(dtype) && bitsOf(dtype) < 32 ? F32 : dtype; };
+  auto widenHalf = [&](DType dtype) {
+    return divides && isFloat(dtype) && bitsOf(dtype) < 32 ? F32 : dtype;
+  };
   if (isWeakA != isWeakB && kindOf(isWeakA ? a : b) <= kindOf(isWeakA ? b : a))
     return widenHalf(isWeakA ? b : a);
   if (either(F64) || either(F32))
@@ -31,7 +33,8 @@ DType promote(DType a, DType b, bool isWeakA, bool isWeakB, bool divides) {
   if (isSigned(a) == isSigned(b))
     return bitsOf(a) > bitsOf(b) ? a : b;
   if (divides)
-    complain("cannot divide " + toText(a) + " and " + toText(b) + ", whose signedness differs; convert one of them with .to()");
+    complain("cannot divide " + toText(a) + " and " + toText(b) +
+             ", whose signedness differs; convert one of them with .to()");
   auto [signedType, unsignedType] = isSigned(a) ? std::pair(a, b) : std::pair(b, a);
   return bitsOf(unsignedType) >= bitsOf(signedType) ? unsignedType : signedType;
 }
@@ -45,15 +48,18 @@ void checkShape(ArrayRef<int64_t> shape) {
     if (size <= 0)
       complain("a tile's length must be positive, but is " + Twine(size));
     if (!llvm::isPowerOf2_64(size))
-      complain("a tile's length must be a power of two, but is " + Twine(size) + "; use " + Twine(llvm::PowerOf2Ceil(size)) + " and mask the rest");
+      complain("a tile's length must be a power of two, but is " + Twine(size) + "; use " +
+               Twine(llvm::PowerOf2Ceil(size)) + " and mask the rest");
     bits += llvm::Log2_64(size);
   }
   if (bits > ir::maxIndexBits)
-    complain("a tile of shape " + toText(shape) + " has more than the limit of " + Twine(1 << ir::maxIndexBits) + " elements");
+    complain("a tile of shape " + toText(shape) + " has more than the limit of " +
+             Twine(1 << ir::maxIndexBits) + " elements");
 }
 
 mlir::Type Semantics::toIr(const Type &element, ArrayRef<int64_t> shape) const {
-  return ir::getTileType(shape, ir::toIrType(b.getContext(), ParameterType{element.dtype, element.isPointer}));
+  return ir::getTileType(
+      shape, ir::toIrType(b.getContext(), ParameterType{element.dtype, element.isPointer}));
 }
 
 Type Semantics::typeOf(const Value &value) {
@@ -62,7 +68,10 @@ Type Semantics::typeOf(const Value &value) {
   if (value.is<bool>())
     return {Bool};
   if (const auto *real = value.get<double>())
-    return {!std::isfinite(*real) || *real == 0 || (std::abs(*real) >= FLT_MIN && std::abs(*real) <= FLT_MAX) ? F32 : F64};
+    return {!std::isfinite(*real) || *real == 0 ||
+                    (std::abs(*real) >= FLT_MIN && std::abs(*real) <= FLT_MAX)
+                ? F32
+                : F64};
   requireKnown(value);
   const auto *integer = value.get<Integer>();
   if (!integer)
@@ -97,7 +106,9 @@ Tensor Semantics::castPointer(const Tensor &value, const Type &to) {
     complain("cannot convert " + toText(value.type) + " to " + toText(to));
   if (!to.isPointer)
     return cast({b.make<ir::PtrCastOp>(toIr({I64}, value.shape()), value.ir), {U64}}, to);
-  return {b.make<ir::PtrCastOp>(toIr(to, value.shape()), value.type.isPointer ? value.ir : cast(value, {I64}).ir), to};
+  return {b.make<ir::PtrCastOp>(toIr(to, value.shape()),
+                                value.type.isPointer ? value.ir : cast(value, {I64}).ir),
+          to};
 }
 
 Tensor Semantics::cast(const Tensor &value, const Type &to) {
@@ -114,24 +125,31 @@ Tensor Semantics::cast(const Tensor &value, const Type &to) {
     return cast(cast(value, {F32}), to);
   if (to.is(Bool)) {
     mlir::Value zero = b.zero(value.ir.getType());
-    return {isFloat(from) ? b.make<arith::CmpFOp>(arith::CmpFPredicate::UNE, value.ir, zero) : b.compare(arith::CmpIPredicate::ne, value.ir, zero), to};
+    return {isFloat(from) ? b.make<arith::CmpFOp>(arith::CmpFPredicate::UNE, value.ir, zero)
+                          : b.compare(arith::CmpIPredicate::ne, value.ir, zero),
+            to};
   }
   if (isFloat(from) && to.isFloat())
     return {b.convertFloat(value.ir, toIr(to)), to};
   if (isFloat(from))
-    return {isSigned(to.dtype) ? b.make<arith::FPToSIOp>(result, value.ir) : b.make<arith::FPToUIOp>(result, value.ir), to};
+    return {isSigned(to.dtype) ? b.make<arith::FPToSIOp>(result, value.ir)
+                               : b.make<arith::FPToUIOp>(result, value.ir),
+            to};
   if (!to.isFloat())
     return {b.resize(value.ir, bitsOf(to.dtype), isSigned(from)), to};
   if (bitsOf(to.dtype) == 8)
     return cast(cast(value, {F32}), to);
-  return {isSigned(from) ? b.make<arith::SIToFPOp>(result, value.ir) : b.make<arith::UIToFPOp>(result, value.ir), to};
+  return {isSigned(from) ? b.make<arith::SIToFPOp>(result, value.ir)
+                         : b.make<arith::UIToFPOp>(result, value.ir),
+          to};
 }
 
 Tensor Semantics::bitcast(const Tensor &value, const Type &to) {
   if (value.type.isPointer || to.isPointer)
     return cast(value, to);
   if (bitsOf(value.type.dtype) != bitsOf(to.dtype))
-    complain("cannot bitcast " + toText(value.type) + " to " + toText(to) + ", which has another width");
+    complain("cannot bitcast " + toText(value.type) + " to " + toText(to) +
+             ", which has another width");
   return {b.bitcast(value.ir, toIr(to)), to};
 }
 
@@ -148,7 +166,9 @@ Tensor Semantics::reshape(const Tensor &value, ArrayRef<int64_t> shape) {
   auto reduce = ir::ReduceOp::create(b, reshape(value, {1}).ir, 0);
   mlir::OpBuilder::InsertionGuard guard(b);
   mlir::Type element = toIr(value.type);
-  ir::YieldOp::create(b, b.createBlock(&reduce.getCombiner(), {}, {element, element}, {b.getLoc(), b.getLoc()})->getArgument(0));
+  ir::YieldOp::create(
+      b, b.createBlock(&reduce.getCombiner(), {}, {element, element}, {b.getLoc(), b.getLoc()})
+             ->getArgument(0));
   return {reduce.getResult(0), value.type};
 }
 
@@ -160,7 +180,8 @@ Tensor Semantics::broadcastTo(const Tensor &value, ArrayRef<int64_t> shape) {
     return {b.splatLike(toIr(value.type, shape), value.ir), value.type};
   Shape padded(shape.size() - std::min(shape.size(), value.shape().size()), 1);
   llvm::append_range(padded, value.shape());
-  if (!std::ranges::equal(padded, shape, [](int64_t from, int64_t to) { return from == 1 || from == to; }))
+  if (!std::ranges::equal(padded, shape,
+                          [](int64_t from, int64_t to) { return from == 1 || from == to; }))
     complain("cannot broadcast shape " + toText(value.shape()) + " to " + toText(shape));
   return {b.make<ir::BroadcastOp>(toIr(value.type, shape), reshape(value, padded).ir), value.type};
 }
@@ -169,10 +190,12 @@ void Semantics::broadcast(llvm::MutableArrayRef<Tensor> values) {
   Shape common;
   for (const Tensor &value : values) {
     const Shape before = common;
-    common.insert(common.begin(), value.shape().size() - std::min(common.size(), value.shape().size()), 1);
+    common.insert(common.begin(),
+                  value.shape().size() - std::min(common.size(), value.shape().size()), 1);
     for (auto [size, own] : llvm::zip(llvm::reverse(common), llvm::reverse(value.shape()))) {
       if (size != 1 && own != 1 && size != own)
-        complain("shapes " + toText(before) + " and " + toText(value.shape()) + " do not broadcast");
+        complain("shapes " + toText(before) + " and " + toText(value.shape()) +
+                 " do not broadcast");
       size = std::max(size, own);
     }
   }
@@ -193,7 +216,8 @@ Tensor Semantics::subscript(const Tensor &value, const Value &index) {
     if (item != whole && !item.is<Ellipsis>())
       complain("a tile can be indexed only with ':' and None, not with " + describe(item));
     size_t later = llvm::count(llvm::drop_begin(indices, i + 1), whole);
-    size_t taken = std::min(rest.size(), item == whole ? 1 : rest.size() - std::min(later, rest.size()));
+    size_t taken =
+        std::min(rest.size(), item == whole ? 1 : rest.size() - std::min(later, rest.size()));
     llvm::append_range(shape, rest.take_front(taken));
     rest = rest.drop_front(taken);
   }
@@ -201,14 +225,18 @@ Tensor Semantics::subscript(const Tensor &value, const Value &index) {
   return reshape(value, shape);
 }
 
-Tensor Semantics::compute(ArrayRef<Value> operands, DType type, llvm::function_ref<mlir::Value(mlir::ValueRange)> emit) {
+Tensor Semantics::compute(ArrayRef<Value> operands, DType type,
+                          llvm::function_ref<mlir::Value(mlir::ValueRange)> emit) {
   auto emitAs = [&](DType dtype) {
-    auto tensors = llvm::map_to_vector(operands, [&](const Value &operand) { return convert(operand, {dtype}); });
+    auto tensors = llvm::map_to_vector(
+        operands, [&](const Value &operand) { return convert(operand, {dtype}); });
     broadcast(tensors);
     return emit(llvm::map_to_vector(tensors, [](const Tensor &tensor) { return tensor.ir; }));
   };
   Tensor result{emitAs(type), {type}};
-  auto isExact = [](const Value &operand) { return operand.is<Tensor>() && operand.get<Tensor>()->exact; };
+  auto isExact = [](const Value &operand) {
+    return operand.is<Tensor>() && operand.get<Tensor>()->exact;
+  };
   if (result.ir.getType().isF32() && llvm::any_of(operands, isExact))
     result.exact = emitAs(F64);
   return result;

@@ -35,9 +35,11 @@ public:
   /// `value[:, None]` and the like.
   Tensor subscript(const Tensor &value, const Value &index);
 
-  /// Converts the operands to `type`, broadcasts them and calls `emit`. If they are fp32 scalars and
-  /// one comes from a float argument, it also computes the result in fp64, for where that is met.
-  Tensor compute(ArrayRef<Value> operands, DType type, llvm::function_ref<mlir::Value(mlir::ValueRange)> emit);
+  /// Converts the operands to `type`, broadcasts them and calls `emit`. If they are fp32 scalars
+  /// and one comes from a float argument, it also computes the result in fp64, for where that is
+  /// met.
+  Tensor compute(ArrayRef<Value> operands, DType type,
+                 llvm::function_ref<mlir::Value(mlir::ValueRange)> emit);
   /// The type in which two operands meet; numbers are weak.
   static DType commonType(const Value &left, const Value &right, bool divides = false);
 

@@ -28,7 +28,9 @@ void Evaluator::execute(const Stmt &stmt) {
     case Stmt::Update:
       return executeAssignment(stmt);
     case Stmt::If:
-      return branch(evaluateTest(*stmt.value), [&] { executeBlock(stmt.body); }, [&] { executeBlock(stmt.otherwise); });
+      return branch(
+          evaluateTest(*stmt.value), [&] { executeBlock(stmt.body); },
+          [&] { executeBlock(stmt.otherwise); });
     case Stmt::For:
       return executeFor(stmt);
     case Stmt::While:
@@ -41,11 +43,15 @@ void Evaluator::execute(const Stmt &stmt) {
       return;
     case Stmt::Assert:
       call(program.member(program.library("triton.language"), "device_assert"),
-           {{evaluate(*stmt.value), stmt.value->span}, {stmt.annotation ? evaluate(*stmt.annotation) : std::string()}}, stmt.span);
+           {{evaluate(*stmt.value), stmt.value->span},
+            {stmt.annotation ? evaluate(*stmt.annotation) : std::string()}},
+           stmt.span);
       return;
     case Stmt::Raise: {
-      const bool hasMessage = stmt.value && stmt.value->kind == Expr::Call && stmt.value->operands.size() == 2;
-      complain(hasMessage ? toText(evaluate(*stmt.value->operands[1])) : "this 'raise' is reached at compile time");
+      const bool hasMessage =
+          stmt.value && stmt.value->kind == Expr::Call && stmt.value->operands.size() == 2;
+      complain(hasMessage ? toText(evaluate(*stmt.value->operands[1]))
+                          : "this 'raise' is reached at compile time");
     }
     case Stmt::Def:
       if (frame->function)
@@ -60,7 +66,10 @@ void Evaluator::execute(const Stmt &stmt) {
     case Stmt::Try:
     case Stmt::With:
     case Stmt::Unsupported:
-      complain((stmt.kind == Stmt::Try ? "'try'" : stmt.kind == Stmt::With ? "'with'" : stmt.text) + " is not supported in a kernel");
+      complain((stmt.kind == Stmt::Try    ? "'try'"
+                : stmt.kind == Stmt::With ? "'with'"
+                                          : stmt.text) +
+               " is not supported in a kernel");
     case Stmt::Invalid:
       throw EvaluationError::of(stmt);
     }
@@ -89,7 +98,8 @@ void Evaluator::executeAssignment(const Stmt &stmt) {
     value = evaluate(*stmt.value);
     emitAt(stmt.span);
   }
-  value = isConstexprAnnotation(program, *frame->module, stmt.annotation) ? toCompileTime(value) : decay(value);
+  value = isConstexprAnnotation(program, *frame->module, stmt.annotation) ? toCompileTime(value)
+                                                                          : decay(value);
   for (const Expr *target : stmt.targets)
     assign(*target, value);
 }
@@ -100,9 +110,11 @@ void Evaluator::assign(const Expr &target, const Value &value) {
       return setVariable(target.text, value);
     if (target.kind == Expr::Tuple || target.kind == Expr::List)
       return unpack(target, value);
-    const Value container = target.kind == Expr::Subscript ? evaluateKnown(*target.operands[0]) : None{};
+    const Value container =
+        target.kind == Expr::Subscript ? evaluateKnown(*target.operands[0]) : None{};
     if (!container.is<Tuple>())
-      throw Complaint{"only names and the items of a list can be assigned", /*needsHost=*/!frame->function};
+      throw Complaint{"only names and the items of a list can be assigned",
+                      /*needsHost=*/!frame->function};
     std::vector<Value> items = iterate(container);
     items[resolveIndex(evaluateKnown(*target.operands[1]), items.size())] = value;
     assign(*target.operands[0], Value::of(std::move(items)));
@@ -111,10 +123,12 @@ void Evaluator::assign(const Expr &target, const Value &value) {
 
 void Evaluator::unpack(const Expr &target, const Value &value) {
   const std::vector<Value> values = iterate(value);
-  const auto stars = static_cast<size_t>(llvm::count_if(target.operands, [](const Expr *item) { return item->kind == Expr::Starred; }));
+  const auto stars = static_cast<size_t>(llvm::count_if(
+      target.operands, [](const Expr *item) { return item->kind == Expr::Starred; }));
   const size_t named = target.operands.size() - stars;
   if (stars > 1 || values.size() < named || (!stars && values.size() > named))
-    complain("cannot unpack " + Twine(values.size()) + " values into " + Twine(target.operands.size()) + " names");
+    complain("cannot unpack " + Twine(values.size()) + " values into " +
+             Twine(target.operands.size()) + " names");
   ArrayRef<Value> rest = values;
   for (const Expr *item : target.operands) {
     const size_t taken = item->kind == Expr::Starred ? values.size() - named : 1;

@@ -16,7 +16,9 @@ Items::Items(std::vector<Value> items) {
   values = items.empty() ? empty : std::make_shared<const std::vector<Value>>(std::move(items));
 }
 
-bool Items::operator==(const Items &other) const { return values == other.values || *values == *other.values; }
+bool Items::operator==(const Items &other) const {
+  return values == other.values || *values == *other.values;
+}
 
 Value Value::of(ArrayRef<int64_t> integers) {
   std::vector<Value> items;
@@ -28,26 +30,45 @@ Value Value::of(ArrayRef<int64_t> integers) {
 namespace {
 
 std::string join(const Items &items) {
-  return llvm::join(llvm::map_range(*items, [](const Value &item) { return item.is<std::string>() ? toString(Constant(toText(item))) : toText(item); }), ", ");
+  return llvm::join(llvm::map_range(*items,
+                                    [](const Value &item) {
+                                      return item.is<std::string>()
+                                                 ? toString(Constant(toText(item)))
+                                                 : toText(item);
+                                    }),
+                    ", ");
 }
 
 struct Speller {
   std::string operator()(None) const { return "None"; }
   std::string operator()(Ellipsis) const { return "..."; }
   std::string operator()(bool value) const { return toString(Constant(value)); }
-  std::string operator()(double value) const { return std::isfinite(value) ? toString(Constant(value)) : std::to_string(value); }
+  std::string operator()(double value) const {
+    return std::isfinite(value) ? toString(Constant(value)) : std::to_string(value);
+  }
   std::string operator()(const std::string &value) const { return value; }
   std::string operator()(Integer value) const {
-    return llvm::toString(llvm::APInt(128, {static_cast<uint64_t>(value), static_cast<uint64_t>(value >> 64)}), 10, /*Signed=*/true);
+    return llvm::toString(
+        llvm::APInt(128, {static_cast<uint64_t>(value), static_cast<uint64_t>(value >> 64)}), 10,
+        /*Signed=*/true);
   }
   std::string operator()(const Type &type) const {
     std::string name(isFloat(type.dtype) ? nameOf(type.dtype) : infoOf(type.dtype).languageName);
-    return (type.isPointer ? "pointer<" + name + ">" : name) + (type.shape.empty() ? "" : toText(type.shape));
+    return (type.isPointer ? "pointer<" + name + ">" : name) +
+           (type.shape.empty() ? "" : toText(type.shape));
   }
-  std::string operator()(const Tensor &tensor) const { return (*this)(Type{tensor.type.dtype, tensor.type.isPointer, Shape(tensor.shape())}); }
-  std::string operator()(const Tuple &tuple) const { return "(" + join(tuple.items) + (tuple.items->size() == 1 ? ",)" : ")"); }
-  std::string operator()(const Dict &dict) const { return "dict(zip((" + join(dict.keys) + "), (" + join(dict.values) + ")))"; }
-  std::string operator()(const Range &range) const { return (range.kind == Range::Slice ? "slice(" : "range(") + join(range.bounds) + ")"; }
+  std::string operator()(const Tensor &tensor) const {
+    return (*this)(Type{tensor.type.dtype, tensor.type.isPointer, Shape(tensor.shape())});
+  }
+  std::string operator()(const Tuple &tuple) const {
+    return "(" + join(tuple.items) + (tuple.items->size() == 1 ? ",)" : ")");
+  }
+  std::string operator()(const Dict &dict) const {
+    return "dict(zip((" + join(dict.keys) + "), (" + join(dict.values) + ")))";
+  }
+  std::string operator()(const Range &range) const {
+    return (range.kind == Range::Slice ? "slice(" : "range(") + join(range.bounds) + ")";
+  }
   std::string operator()(const Function &function) const { return function.info->def->name.str(); }
   std::string operator()(const Module *module) const { return module->name; }
   std::string operator()(const Unknown &unknown) const { return unknown.name; }
@@ -55,17 +76,27 @@ struct Speller {
 
 } // namespace
 
-std::string toText(const Value &value) { return std::visit(Speller(), static_cast<const Value::variant &>(value)); }
+std::string toText(const Value &value) {
+  return std::visit(Speller(), static_cast<const Value::variant &>(value));
+}
 
-std::string toText(ArrayRef<int64_t> shape) { return "[" + llvm::join(llvm::map_range(shape, llvm::itostr), ", ") + "]"; }
+std::string toText(ArrayRef<int64_t> shape) {
+  return "[" + llvm::join(llvm::map_range(shape, llvm::itostr), ", ") + "]";
+}
 
 std::string describe(const Value &value) {
   if (const auto *tensor = value.get<Tensor>())
-    return tensor->shape().empty() ? "a run-time " + toText(tensor->type) : "a tile of " + toText(value);
+    return tensor->shape().empty() ? "a run-time " + toText(tensor->type)
+                                   : "a tile of " + toText(value);
   if (value.is<std::string>())
     return "the string " + toString(Constant(toText(value)));
-  const char *noun = value.is<Integer>() ? "the integer " : value.is<double>() ? "the float " : value.is<Type>() ? "the type " : value.is<Tuple>() ? "the tuple "
-                     : value.is<Function>() ? "the function " : value.is<Module *>() ? "the module " : "";
+  const char *noun = value.is<Integer>()    ? "the integer "
+                     : value.is<double>()   ? "the float "
+                     : value.is<Type>()     ? "the type "
+                     : value.is<Tuple>()    ? "the tuple "
+                     : value.is<Function>() ? "the function "
+                     : value.is<Module *>() ? "the module "
+                                            : "";
   return noun + toText(value);
 }
 
@@ -76,7 +107,8 @@ Value toCompileTime(const Value &value) {
     return Tuple{std::move(items), tuple->kind};
   }
   const auto *tensor = value.get<Tensor>();
-  mlir::TypedAttr constant = tensor && tensor->shape().empty() ? ir::getUniformConstant(tensor->ir) : nullptr;
+  mlir::TypedAttr constant =
+      tensor && tensor->shape().empty() ? ir::getUniformConstant(tensor->ir) : nullptr;
   if (!constant)
     return value;
   if (auto real = llvm::dyn_cast<mlir::FloatAttr>(constant))

@@ -119,7 +119,8 @@ struct Ellipsis {
   bool operator==(const Ellipsis &) const = default;
 };
 
-struct Value : std::variant<None, bool, Integer, double, std::string, Type, Tensor, Tuple, Dict, Range, Function, Module *, Unknown, Ellipsis> {
+struct Value : std::variant<None, bool, Integer, double, std::string, Type, Tensor, Tuple, Dict,
+                            Range, Function, Module *, Unknown, Ellipsis> {
   using variant::variant;
   Value(DType dtype) : variant(Type{dtype}) {}
   static Value of(std::vector<Value> items) { return Tuple{std::move(items)}; }

@@ -3,8 +3,9 @@
 namespace tile::dsl {
 
 StringRef spelling(Operator op) {
-  static constexpr std::array<llvm::StringLiteral, 27> spellings = {"+", "-", "*", "/", "//", "%", "**", "@", "<<", ">>", "&", "|", "^", "==", "!=", "<", "<=", ">", ">=",
-                                                                    "is", "is not", "in", "not in", "+", "-", "~", "not"};
+  static constexpr std::array<llvm::StringLiteral, 27> spellings = {
+      "+",  "-", "*",  "/", "//", "%",  "**",     "@",  "<<",     ">>", "&", "|", "^",  "==",
+      "!=", "<", "<=", ">", ">=", "is", "is not", "in", "not in", "+",  "-", "~", "not"};
   return spellings[static_cast<size_t>(op)];
 }
 

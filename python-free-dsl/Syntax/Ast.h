@@ -11,26 +11,55 @@ namespace tile::dsl {
 using Integer = __int128;
 
 enum class Operator : uint8_t {
-  Add, Subtract, Multiply, Divide, FloorDivide, Modulo, Power, MatrixMultiply,
-  ShiftLeft, ShiftRight, BitAnd, BitOr, BitXor,
-  Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, Is, IsNot, In, NotIn,
-  Plus, Negate, Invert, Not,
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  FloorDivide,
+  Modulo,
+  Power,
+  MatrixMultiply,
+  ShiftLeft,
+  ShiftRight,
+  BitAnd,
+  BitOr,
+  BitXor,
+  Equal,
+  NotEqual,
+  Less,
+  LessEqual,
+  Greater,
+  GreaterEqual,
+  Is,
+  IsNot,
+  In,
+  NotIn,
+  Plus,
+  Negate,
+  Invert,
+  Not,
 };
 
 StringRef spelling(Operator op);
-inline bool isComparison(Operator op) { return op >= Operator::Equal && op <= Operator::GreaterEqual; }
+inline bool isComparison(Operator op) {
+  return op >= Operator::Equal && op <= Operator::GreaterEqual;
+}
 
 struct FunctionDef;
 
 struct Expr {
   enum Kind : uint8_t {
-    Name,          ///< `text`
-    Int,           ///< `integer`
-    Float,         ///< `real`
-    String,        ///< `text`
-    None, True, False, Ellipsis,
-    FormatString,  ///< The concatenation of `operands`.
-    Tuple, List,   ///< `operands`
+    Name,   ///< `text`
+    Int,    ///< `integer`
+    Float,  ///< `real`
+    String, ///< `text`
+    None,
+    True,
+    False,
+    Ellipsis,
+    FormatString, ///< The concatenation of `operands`.
+    Tuple,
+    List,          ///< `operands`
     Dict,          ///< `operands`: key, value, key, ...
     Attribute,     ///< `operands[0].text`
     Subscript,     ///< `operands[0][operands[1]]`
@@ -39,8 +68,10 @@ struct Expr {
     Keyword,       ///< `text=operands[0]`, in a call.
     Starred,       ///< `*operands[0]`
     DoubleStarred, ///< `**operands[0]`
-    Unary, Binary, ///< `op` on `operands`. A chain of comparisons is an `And` of them.
-    And, Or,       ///< Two `operands`.
+    Unary,
+    Binary, ///< `op` on `operands`. A chain of comparisons is an `And` of them.
+    And,
+    Or,            ///< Two `operands`.
     Conditional,   ///< `operands[1] if operands[0] else operands[2]`
     Lambda,        ///< `function`
     Comprehension, ///< `[operands[0] operands[1] ...]`, where the others are `For`s and conditions.
@@ -91,7 +122,8 @@ struct Stmt {
     Assert,     ///< `value`, with the message in `annotation`
     Def,        ///< `function`
     Imports,    ///< `imports`
-    Pass, Raise,
+    Pass,
+    Raise,
     Unsupported, ///< Valid Python with no meaning in a kernel; `text` names it.
     Invalid,     ///< A syntax error; `text` is the message and `errorSpan` the place.
   };

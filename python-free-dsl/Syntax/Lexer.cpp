@@ -11,7 +11,8 @@ bool isQuote(char c) { return c == '"' || c == '\''; }
 
 class Lexer {
 public:
-  Lexer(Span span, bool hasLines) : text(span.file->text().take_front(span.end)), at(span.begin), hasLines(hasLines) {}
+  Lexer(Span span, bool hasLines)
+      : text(span.file->text().take_front(span.end)), at(span.begin), hasLines(hasLines) {}
 
   std::vector<Token> run() {
     if (hasLines)
@@ -92,7 +93,8 @@ private:
       while (isNameByte(peek()))
         ++at;
       StringRef word = text.slice(begin, at);
-      if (isQuote(peek()) && word.size() <= 2 && word.find_first_not_of("rRbBuUfFtT") == StringRef::npos)
+      if (isQuote(peek()) && word.size() <= 2 &&
+          word.find_first_not_of("rRbBuUfFtT") == StringRef::npos)
         lexString(begin, word.contains_insensitive('f'));
       else
         add(Token::Name, begin);
@@ -106,7 +108,8 @@ private:
     const size_t begin = at;
     const bool isHex = text.substr(at).starts_with_insensitive("0x");
     while (isNameByte(peek()) || peek() == '.') {
-      bool isExponent = !isHex && llvm::toLower(peek()) == 'e' && (peek(1) == '+' || peek(1) == '-');
+      bool isExponent =
+          !isHex && llvm::toLower(peek()) == 'e' && (peek(1) == '+' || peek(1) == '-');
       at += isExponent ? 2 : 1;
     }
     add(Token::Number, begin);
@@ -123,11 +126,13 @@ private:
   }
 
   void lexOperator() {
-    static constexpr std::array<llvm::StringLiteral, 24> longOperators = {"**=", "//=", ">>=", "<<=", "...", "**", "//", ">>", "<<", "<=", ">=", "==",
-                                                                          "!=",  "->",  ":=",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "@="};
+    static constexpr std::array<llvm::StringLiteral, 24> longOperators = {
+        "**=", "//=", ">>=", "<<=", "...", "**", "//", ">>", "<<", "<=", ">=", "==",
+        "!=",  "->",  ":=",  "+=",  "-=",  "*=", "/=", "%=", "&=", "|=", "^=", "@="};
     const size_t begin = at;
     const char c = peek();
-    const auto *match = llvm::find_if(longOperators, [&](StringRef op) { return op[0] == c && text.substr(at).starts_with(op); });
+    const auto *match = llvm::find_if(
+        longOperators, [&](StringRef op) { return op[0] == c && text.substr(at).starts_with(op); });
     at += match == longOperators.end() ? 1 : match->size();
     if (at == begin + 1 && !StringRef("+-*/%@&|^~<>=()[]{},:;.").contains(c))
       return add(Token::Error, begin, "this character has no meaning here");
@@ -159,7 +164,8 @@ size_t skipString(StringRef text, size_t quote, bool isFormatted, unsigned depth
     const char c = text[at];
     // Since Python 3.12 a field of an f-string may hold strings in the same quotes.
     if (braces && isQuote(c)) {
-      if (size_t end = skipString(text, at, llvm::toLower(text[at - 1]) == 'f', depth + 1); end != StringRef::npos) {
+      if (size_t end = skipString(text, at, llvm::toLower(text[at - 1]) == 'f', depth + 1);
+          end != StringRef::npos) {
         at = end - 1;
         continue;
       }
@@ -168,7 +174,8 @@ size_t skipString(StringRef text, size_t quote, bool isFormatted, unsigned depth
       return at + delimiter.size();
     if (c == '\n' && delimiter.size() == 1 && !braces)
       break;
-    if ((c == '\\' && !text.substr(at).starts_with("\\{")) || (!braces && text.substr(at).starts_with("{{")))
+    if ((c == '\\' && !text.substr(at).starts_with("\\{")) ||
+        (!braces && text.substr(at).starts_with("{{")))
       ++at;
     else if (isFormatted && c == '{')
       ++braces;
@@ -178,7 +185,9 @@ size_t skipString(StringRef text, size_t quote, bool isFormatted, unsigned depth
   return StringRef::npos;
 }
 
-std::vector<Token> lexFile(const SourceFile &file) { return Lexer({&file, 0, static_cast<uint32_t>(file.text().size())}, true).run(); }
+std::vector<Token> lexFile(const SourceFile &file) {
+  return Lexer({&file, 0, static_cast<uint32_t>(file.text().size())}, true).run();
+}
 std::vector<Token> lexExpression(Span span) { return Lexer(span, false).run(); }
 
 } // namespace tile::dsl

@@ -6,8 +6,10 @@ namespace tile::dsl {
 
 static bool isKeyword(StringRef word) {
   static constexpr std::array<llvm::StringLiteral, 35> keywords = {
-      "False", "None", "True", "and", "as", "assert", "async", "await", "break", "class", "continue", "def", "del", "elif", "else", "except", "finally", "for",
-      "from", "global", "if", "import", "in", "is", "lambda", "nonlocal", "not", "or", "pass", "raise", "return", "try", "while", "with", "yield"};
+      "False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
+      "class", "continue", "def",   "del",    "elif", "else",   "except", "finally",  "for",
+      "from",  "global",   "if",    "import", "in",   "is",     "lambda", "nonlocal", "not",
+      "or",    "pass",     "raise", "return", "try",  "while",  "with",   "yield"};
   return llvm::binary_search(keywords, word);
 }
 
@@ -33,16 +35,20 @@ StringRef Parser::expectName() {
 
 llvm::SaveAndRestore<unsigned> Parser::nest() {
   if (nesting >= maxNesting)
-    throw SyntaxError{spanOf(peek()), "this is nested deeper than the limit of " + std::to_string(maxNesting)};
+    throw SyntaxError{spanOf(peek()),
+                      "this is nested deeper than the limit of " + std::to_string(maxNesting)};
   return {nesting, nesting + 1};
 }
 
-Expr *Parser::make(Expr::Kind kind, uint32_t begin, std::vector<const Expr *> operands, StringRef text) {
-  Expr &expr = tree.expressions.emplace_back(Expr{.kind = kind, .span = spanFrom(begin), .text = text.str(), .operands = std::move(operands)});
+Expr *Parser::make(Expr::Kind kind, uint32_t begin, std::vector<const Expr *> operands,
+                   StringRef text) {
+  Expr &expr = tree.expressions.emplace_back(Expr{
+      .kind = kind, .span = spanFrom(begin), .text = text.str(), .operands = std::move(operands)});
   for (const Expr *operand : expr.operands)
     expr.height = std::max<uint16_t>(expr.height, operand->height + 1);
   if (expr.height > maxExpressionHeight)
-    throw SyntaxError{expr.span, "this expression chains more than the limit of " + std::to_string(maxExpressionHeight) + " operations"};
+    throw SyntaxError{expr.span, "this expression chains more than the limit of " +
+                                     std::to_string(maxExpressionHeight) + " operations"};
   return &expr;
 }
 
@@ -56,7 +62,9 @@ const Expr *Parser::makeOperation(Operator op, uint32_t begin, std::vector<const
 bool Parser::atExpression() const {
   StringRef text = textOf(peek());
   if (peek().kind == Token::Name)
-    return !isKeyword(text) || llvm::is_contained<StringRef>({"None", "True", "False", "not", "lambda", "await", "yield"}, text);
+    return !isKeyword(text) ||
+           llvm::is_contained<StringRef>(
+               {"None", "True", "False", "not", "lambda", "await", "yield"}, text);
   if (peek().kind == Token::Operator)
     return llvm::is_contained<StringRef>({"(", "[", "{", "+", "-", "~", "*", "..."}, text);
   return peek().kind == Token::Number || peek().kind == Token::String;
@@ -114,11 +122,13 @@ const Expr *Parser::parseExpression() {
 }
 
 const Expr *Parser::parseLambda() {
-  FunctionDef &lambda = tree.functions.emplace_back(FunctionDef{.name = "lambda", .nameSpan = spanOf(peek()), .begin = peek().begin, .returnsValue = true});
+  FunctionDef &lambda = tree.functions.emplace_back(FunctionDef{
+      .name = "lambda", .nameSpan = spanOf(peek()), .begin = peek().begin, .returnsValue = true});
   ++next;
   lambda.parameters = parseParameters(":");
   const Expr *value = parseExpression();
-  lambda.body = {&tree.statements.emplace_back(Stmt{.kind = Stmt::Return, .span = value->span, .value = value})};
+  lambda.body = {&tree.statements.emplace_back(
+      Stmt{.kind = Stmt::Return, .span = value->span, .value = value})};
   Expr *expr = make(Expr::Lambda, lambda.begin);
   expr->function = &lambda;
   return expr;
@@ -139,8 +149,11 @@ std::vector<ParameterDef> Parser::parseParameters(StringRef closing) {
     if (!isMarker) {
       parameter.span = spanOf(peek());
       parameter.name = expectName();
-      if (llvm::is_contained(llvm::map_range(parameters, [](const ParameterDef &other) { return other.name; }), parameter.name))
-        throw SyntaxError{parameter.span, "two parameters are named '" + parameter.name.str() + "'"};
+      if (llvm::is_contained(
+              llvm::map_range(parameters, [](const ParameterDef &other) { return other.name; }),
+              parameter.name))
+        throw SyntaxError{parameter.span,
+                          "two parameters are named '" + parameter.name.str() + "'"};
       if (closing != ":" && accept(":"))
         parameter.annotation = parseExpression();
       if (accept("="))
@@ -155,7 +168,9 @@ std::vector<ParameterDef> Parser::parseParameters(StringRef closing) {
 
 const Expr *Parser::parseLogical(Expr::Kind kind) {
   uint32_t begin = peek().begin;
-  auto parseOperand = [&] { return kind == Expr::Or ? parseLogical(Expr::And) : parseComparison(); };
+  auto parseOperand = [&] {
+    return kind == Expr::Or ? parseLogical(Expr::And) : parseComparison();
+  };
   const Expr *left = parseOperand();
   while (accept(kind == Expr::Or ? "or" : "and"))
     left = make(kind, begin, {left, parseOperand()});
@@ -169,7 +184,8 @@ std::optional<Operator> Parser::acceptComparison() {
     next += 2;
     return Operator::NotIn;
   }
-  for (Operator op : {Operator::Equal, Operator::NotEqual, Operator::Less, Operator::LessEqual, Operator::Greater, Operator::GreaterEqual, Operator::In})
+  for (Operator op : {Operator::Equal, Operator::NotEqual, Operator::Less, Operator::LessEqual,
+                      Operator::Greater, Operator::GreaterEqual, Operator::In})
     if (accept(spelling(op)))
       return op;
   return std::nullopt;
@@ -193,12 +209,24 @@ const Expr *Parser::parseComparison() {
 
 const Expr *Parser::parseBinary(unsigned lowestPrecedence) {
   using enum Operator;
-  static constexpr std::array<std::pair<Operator, unsigned>, 12> precedences = {{{BitOr, 0}, {BitXor, 1}, {BitAnd, 2}, {ShiftLeft, 3}, {ShiftRight, 3},
-      {Add, 4}, {Subtract, 4}, {Multiply, 5}, {Divide, 5}, {FloorDivide, 5}, {Modulo, 5}, {MatrixMultiply, 5}}};
+  static constexpr std::array<std::pair<Operator, unsigned>, 12> precedences = {
+      {{BitOr, 0},
+       {BitXor, 1},
+       {BitAnd, 2},
+       {ShiftLeft, 3},
+       {ShiftRight, 3},
+       {Add, 4},
+       {Subtract, 4},
+       {Multiply, 5},
+       {Divide, 5},
+       {FloorDivide, 5},
+       {Modulo, 5},
+       {MatrixMultiply, 5}}};
   uint32_t begin = peek().begin;
   const Expr *left = parseUnary();
   while (peek().kind == Token::Operator) {
-    const auto *found = llvm::find_if(precedences, [&](const auto &entry) { return at(spelling(entry.first)); });
+    const auto *found =
+        llvm::find_if(precedences, [&](const auto &entry) { return at(spelling(entry.first)); });
     if (found == precedences.end() || found->second < lowestPrecedence)
       break;
     ++next;
@@ -283,7 +311,10 @@ const Expr *Parser::parseAtom() {
     return parseBrackets("]");
   if (accept("{"))
     return parseBraces();
-  for (auto [text, kind] : {std::pair{"None", Expr::None}, {"True", Expr::True}, {"False", Expr::False}, {"...", Expr::Ellipsis}})
+  for (auto [text, kind] : {std::pair{"None", Expr::None},
+                            {"True", Expr::True},
+                            {"False", Expr::False},
+                            {"...", Expr::Ellipsis}})
     if (accept(text))
       return make(kind, begin);
   failExpecting("an expression");
@@ -300,7 +331,8 @@ const Expr *Parser::parseBrackets(StringRef closing) {
     else if (!at(closing))
       failExpecting("',' or '" + closing + "'");
   }
-  if (items.size() == 1 && !hasComma && (closing == ")" || items.front()->kind == Expr::Comprehension))
+  if (items.size() == 1 && !hasComma &&
+      (closing == ")" || items.front()->kind == Expr::Comprehension))
     return items.front();
   return make(closing == ")" ? Expr::Tuple : Expr::List, begin, std::move(items));
 }
@@ -341,7 +373,8 @@ const Expr *Parser::parseComprehension(const Expr *element) {
     expect("in");
     clauses.push_back(make(Expr::For, begin, {target, parseLogical(Expr::Or)}));
   }
-  return clauses.size() == 1 ? element : make(Expr::Comprehension, element->span.begin, std::move(clauses));
+  return clauses.size() == 1 ? element
+                             : make(Expr::Comprehension, element->span.begin, std::move(clauses));
 }
 
 } // namespace tile::dsl

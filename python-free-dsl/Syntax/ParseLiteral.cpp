@@ -16,11 +16,15 @@ const Expr *Parser::parseNumber() {
   if (digits.ends_with("j"))
     return make(Expr::Unsupported, span.begin, {}, "a complex number");
 
-  unsigned radix = digits.consume_front("0x") ? 16 : digits.consume_front("0o") ? 8 : digits.consume_front("0b") ? 2 : 10;
+  unsigned radix = digits.consume_front("0x")   ? 16
+                   : digits.consume_front("0o") ? 8
+                   : digits.consume_front("0b") ? 2
+                                                : 10;
   if (radix == 10 && digits.find_first_of(".e") != StringRef::npos) {
     Expr *expr = make(Expr::Float, span.begin);
     llvm::APFloat value(0.0);
-    if (llvm::errorToBool(value.convertFromString(digits, llvm::APFloat::rmNearestTiesToEven).takeError()))
+    if (llvm::errorToBool(
+            value.convertFromString(digits, llvm::APFloat::rmNearestTiesToEven).takeError()))
       throw SyntaxError{span, "this is not a valid number"};
     expr->real = value.convertToDouble();
     return expr;
@@ -34,7 +38,8 @@ const Expr *Parser::parseNumber() {
     return make(Expr::Unsupported, span.begin, {}, "an integer of more than 127 bits");
   value = value.zextOrTrunc(128);
   Expr *expr = make(Expr::Int, span.begin);
-  expr->integer = Integer{value.extractBitsAsZExtValue(64, 64)} << 64 | value.extractBitsAsZExtValue(64, 0);
+  expr->integer =
+      Integer{value.extractBitsAsZExtValue(64, 64)} << 64 | value.extractBitsAsZExtValue(64, 0);
   return expr;
 }
 
@@ -48,8 +53,13 @@ static void decodeEscape(StringRef &rest, std::string &text) {
     rest = rest.drop_front();
     return;
   }
-  size_t hexDigits = rest.starts_with("x") ? 2 : rest.starts_with("u") ? 4 : rest.starts_with("U") ? 8 : 0;
-  StringRef digits = hexDigits ? rest.substr(1, hexDigits) : rest.take_front(3).take_while([](char c) { return c >= '0' && c <= '7'; });
+  size_t hexDigits = rest.starts_with("x")   ? 2
+                     : rest.starts_with("u") ? 4
+                     : rest.starts_with("U") ? 8
+                                             : 0;
+  StringRef digits =
+      hexDigits ? rest.substr(1, hexDigits)
+                : rest.take_front(3).take_while([](char c) { return c >= '0' && c <= '7'; });
   unsigned code = 0;
   std::array<char, UNI_MAX_UTF8_BYTES_PER_CODE_POINT> bytes{};
   char *end = bytes.data();
@@ -79,14 +89,16 @@ static std::pair<size_t, size_t> measureField(StringRef field) {
 }
 
 /// Conversions and format specifications are dropped: f-strings serve only messages here.
-void Parser::parseStringBody(Span body, bool isRaw, bool isFormatted, std::vector<const Expr *> &parts) {
+void Parser::parseStringBody(Span body, bool isRaw, bool isFormatted,
+                             std::vector<const Expr *> &parts) {
   std::string text;
   for (StringRef rest = body.text(); !rest.empty();) {
     const char c = rest.front();
     rest = rest.drop_front();
     if (c == '\\' && !isRaw && !rest.empty()) {
       decodeEscape(rest, text);
-    } else if (!isFormatted || (c != '{' && c != '}') || rest.consume_front(StringRef(&c, 1)) || c == '}') {
+    } else if (!isFormatted || (c != '{' && c != '}') || rest.consume_front(StringRef(&c, 1)) ||
+               c == '}') {
       text += c;
     } else {
       auto nested = nest();
@@ -109,10 +121,13 @@ const Expr *Parser::parseStrings() {
   std::vector<const Expr *> parts;
   while (peek().kind == Token::String) {
     Span span = spanOf(tokens[next++]);
-    StringRef prefix = span.text().take_while(llvm::isAlpha), quoted = span.text().drop_front(prefix.size());
+    StringRef prefix = span.text().take_while(llvm::isAlpha),
+              quoted = span.text().drop_front(prefix.size());
     uint32_t quotes = quoted.size() >= 6 && quoted.take_front(3).count(quoted.front()) == 3 ? 3 : 1;
-    Span body{span.file, span.begin + static_cast<uint32_t>(prefix.size()) + quotes, span.end - quotes};
-    parseStringBody(body, prefix.contains_insensitive('r'), prefix.contains_insensitive('f'), parts);
+    Span body{span.file, span.begin + static_cast<uint32_t>(prefix.size()) + quotes,
+              span.end - quotes};
+    parseStringBody(body, prefix.contains_insensitive('r'), prefix.contains_insensitive('f'),
+                    parts);
   }
   if (parts.size() == 1)
     return make(Expr::String, begin, {}, parts.front()->text);

@@ -18,18 +18,23 @@ static void collectTargets(const Expr &target, std::vector<StringRef> &names) {
 static const Expr *getChangedContainer(const Expr &expr) {
   const Expr *callee = expr.kind == Expr::Call ? expr.operands[0] : nullptr;
   bool changes = callee && callee->kind == Expr::Attribute &&
-                 llvm::is_contained<StringRef>({"append", "extend", "insert", "pop", "remove", "clear", "reverse", "update", "setdefault"}, callee->text);
+                 llvm::is_contained<StringRef>({"append", "extend", "insert", "pop", "remove",
+                                                "clear", "reverse", "update", "setdefault"},
+                                               callee->text);
   return changes ? callee->operands[0] : nullptr;
 }
 
-static Stmt invalidStatement(const SyntaxError &error) { return {.kind = Stmt::Invalid, .errorSpan = error.span, .text = error.message}; }
+static Stmt invalidStatement(const SyntaxError &error) {
+  return {.kind = Stmt::Invalid, .errorSpan = error.span, .text = error.message};
+}
 
 const Stmt *Parser::finish(Stmt &stmt, uint32_t begin) {
   stmt.span = spanFrom(begin);
   std::vector<StringRef> &names = stmt.boundNames;
   for (const Expr *target : stmt.targets)
     collectTargets(*target, names);
-  if (const Expr *container = stmt.kind == Stmt::Expression ? getChangedContainer(*stmt.value) : nullptr)
+  if (const Expr *container =
+          stmt.kind == Stmt::Expression ? getChangedContainer(*stmt.value) : nullptr)
     collectTargets(*container, names);
   for (const Import &import : stmt.imports)
     names.push_back(import.boundName());
@@ -65,7 +70,9 @@ Block Parser::parseStatements() {
 
 /// Moves to the end of the line that has the fault, and past the block that follows it.
 void Parser::skipStatement(size_t start) {
-  if (next > start && (tokens[next - 1].kind == Token::Newline || tokens[next - 1].kind == Token::Dedent) && peek().kind != Token::Indent && !at("def"))
+  if (next > start &&
+      (tokens[next - 1].kind == Token::Newline || tokens[next - 1].kind == Token::Dedent) &&
+      peek().kind != Token::Indent && !at("def"))
     return;
   while (peek().kind != Token::End && peek().kind != Token::Indent && !accept(Token::Newline))
     ++next;
@@ -189,7 +196,8 @@ void Parser::parseTry(Stmt &stmt) {
 void Parser::parseWith(Stmt &stmt) {
   stmt.kind = Stmt::With;
   // Only the names that it binds matter.
-  for (int depth = 0; (depth > 0 || !at(":")) && peek().kind != Token::Newline && peek().kind != Token::End;) {
+  for (int depth = 0;
+       (depth > 0 || !at(":")) && peek().kind != Token::Newline && peek().kind != Token::End;) {
     depth += at("(") || at("[") || at("{") ? 1 : at(")") || at("]") || at("}") ? -1 : 0;
     if (accept("as"))
       stmt.targets.push_back(parsePostfix());
@@ -325,7 +333,8 @@ void Parser::parseAssignment(Stmt &stmt) {
   StringRef text = textOf(peek());
   if (stmt.kind != Stmt::Expression || peek().kind != Token::Operator || !text.consume_back("="))
     return;
-  for (auto op = Operator::Add; op <= Operator::BitXor; op = static_cast<Operator>(llvm::to_underlying(op) + 1)) {
+  for (auto op = Operator::Add; op <= Operator::BitXor;
+       op = static_cast<Operator>(llvm::to_underlying(op) + 1)) {
     if (spelling(op) != text)
       continue;
     ++next;
@@ -349,7 +358,8 @@ std::unique_ptr<Tree> parseExpression(std::unique_ptr<SourceFile> file) {
   Span all{tree->file.get(), 0, static_cast<uint32_t>(tree->file->text().size())};
   try {
     const Expr *value = Parser(*tree, lexExpression(all)).parseAll();
-    tree->body = {&tree->statements.emplace_back(Stmt{.kind = Stmt::Expression, .span = all, .value = value})};
+    tree->body = {&tree->statements.emplace_back(
+        Stmt{.kind = Stmt::Expression, .span = all, .value = value})};
   } catch (const SyntaxError &error) {
     tree->firstError = &tree->statements.emplace_back(invalidStatement(error));
   }

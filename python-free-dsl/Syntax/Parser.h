@@ -22,7 +22,8 @@ inline constexpr unsigned maxNesting = 100, maxExpressionHeight = 500;
 
 class Parser {
 public:
-  Parser(Tree &tree, std::vector<Token> tokens, unsigned nesting = 0) : tree(tree), tokens(std::move(tokens)), nesting(nesting) {}
+  Parser(Tree &tree, std::vector<Token> tokens, unsigned nesting = 0)
+      : tree(tree), tokens(std::move(tokens)), nesting(nesting) {}
 
   // ParseStatement.cpp
   Block parseStatements();
@@ -31,12 +32,18 @@ public:
   const Expr *parseAll();
 
 private:
-  const Token &peek(size_t ahead = 0) const { return tokens[std::min(next + ahead, tokens.size() - 1)]; }
+  const Token &peek(size_t ahead = 0) const {
+    return tokens[std::min(next + ahead, tokens.size() - 1)];
+  }
   Span spanOf(const Token &token) const { return {tree.file.get(), token.begin, token.end}; }
   StringRef textOf(const Token &token) const { return spanOf(token).text(); }
   /// From `begin` to the end of the last token taken.
-  Span spanFrom(uint32_t begin) const { return {tree.file.get(), begin, std::max(begin, tokens[next - 1].end)}; }
-  bool at(StringRef text, size_t ahead = 0) const { return textOf(peek(ahead)) == text && peek(ahead).kind != Token::Error; }
+  Span spanFrom(uint32_t begin) const {
+    return {tree.file.get(), begin, std::max(begin, tokens[next - 1].end)};
+  }
+  bool at(StringRef text, size_t ahead = 0) const {
+    return textOf(peek(ahead)) == text && peek(ahead).kind != Token::Error;
+  }
   bool accept(StringRef text) { return at(text) && (++next, true); }
   bool accept(Token::Kind kind) { return peek().kind == kind && (++next, true); }
   void expect(StringRef text);
@@ -61,7 +68,8 @@ private:
   const Stmt *finish(Stmt &stmt, uint32_t begin);
 
   // ParseExpression.cpp
-  Expr *make(Expr::Kind kind, uint32_t begin, std::vector<const Expr *> operands = {}, StringRef text = "");
+  Expr *make(Expr::Kind kind, uint32_t begin, std::vector<const Expr *> operands = {},
+             StringRef text = "");
   const Expr *makeOperation(Operator op, uint32_t begin, std::vector<const Expr *> operands);
   bool atExpression() const;
   /// One item, or a tuple if there are commas.

@@ -13,9 +13,11 @@ StringRef Span::text() const { return file->text().slice(begin, end); }
 
 SourceFile::SourceFile(std::string path, StringRef raw) : name(std::move(path)), lineStarts{0} {
   if (raw.size() > maxSourceBytes)
-    throw Error("'" + name + "' is larger than the limit of " + std::to_string(maxSourceBytes >> 20) + " MB for a source file");
+    throw Error("'" + name + "' is larger than the limit of " +
+                std::to_string(maxSourceBytes >> 20) + " MB for a source file");
   if (raw.contains('\0'))
-    throw Error("'" + name + "' has NUL bytes, so it is binary or UTF-16; source must be UTF-8 text");
+    throw Error("'" + name +
+                "' has NUL bytes, so it is binary or UTF-16; source must be UTF-8 text");
   raw.consume_front("\xef\xbb\xbf");
   contents.reserve(raw.size());
   for (auto [i, byte] : llvm::enumerate(raw)) {
@@ -28,7 +30,8 @@ SourceFile::SourceFile(std::string path, StringRef raw) : name(std::move(path)),
 }
 
 std::unique_ptr<SourceFile> SourceFile::read(const std::string &path) {
-  auto buffer = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  auto buffer =
+      llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!buffer)
     throw Error("cannot read '" + path + "': " + buffer.getError().message());
   return std::make_unique<SourceFile>(path, (*buffer)->getBuffer());
@@ -36,12 +39,14 @@ std::unique_ptr<SourceFile> SourceFile::read(const std::string &path) {
 
 LineColumn SourceFile::locate(uint32_t offset) const {
   auto number = static_cast<unsigned>(llvm::upper_bound(lineStarts, offset) - lineStarts.begin());
-  return {number, 1 + static_cast<unsigned>(llvm::count_if(text().slice(lineStarts[number - 1], offset), startsCharacter))};
+  return {number, 1 + static_cast<unsigned>(llvm::count_if(
+                          text().slice(lineStarts[number - 1], offset), startsCharacter))};
 }
 
 uint32_t SourceFile::offsetOf(LineColumn place) const {
   unsigned number = std::clamp<size_t>(place.line, 1, lineStarts.size()), column = 0;
-  StringRef rest = line(number).drop_until([&](char byte) { return startsCharacter(byte) && ++column >= place.column; });
+  StringRef rest = line(number).drop_until(
+      [&](char byte) { return startsCharacter(byte) && ++column >= place.column; });
   return rest.data() - contents.data();
 }
 
@@ -82,7 +87,8 @@ std::string formatContext(ArrayRef<Span> chain) {
 std::string formatDiagnostic(StringRef severity, const Twine &message, ArrayRef<Span> chain) {
   if (chain.empty())
     return (severity + ": " + message).str();
-  return (formatPosition(chain.front()) + ": " + severity + ": " + message + formatContext(chain)).str();
+  return (formatPosition(chain.front()) + ": " + severity + ": " + message + formatContext(chain))
+      .str();
 }
 
 } // namespace tile::dsl

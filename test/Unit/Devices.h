@@ -30,8 +30,9 @@ protected:
   Device device = Device::cpu();
 };
 
-#define TILE_ON_ALL_DEVICES(Suite) \
-  INSTANTIATE_TEST_SUITE_P(All, Suite, testing::Values("cpu", "sim", "cuda"), [](const auto &info) { return info.param; })
+#define TILE_ON_ALL_DEVICES(Suite)                                                                 \
+  INSTANTIATE_TEST_SUITE_P(All, Suite, testing::Values("cpu", "sim", "cuda"),                      \
+                           [](const auto &info) { return info.param; })
 
 /// The message of the `Error` that `action` throws, or "no error".
 template <typename Action> std::string errorOf(Action action) {
@@ -44,10 +45,14 @@ template <typename Action> std::string errorOf(Action action) {
 }
 
 /// A path in the source tree. The tests run in its root.
-inline Module openKernels(const std::string &name) { return Module::fromFile("python-free-dsl/kernels/" + name + ".tile"); }
+inline Module openKernels(const std::string &name) {
+  return Module::fromFile("python-free-dsl/kernels/" + name + ".tile");
+}
 
 inline Kernel kernelOf(const std::string &definition) {
-  return Module::fromSource("import triton\nimport triton.language as tl\n@triton.jit\n" + definition).kernel();
+  return Module::fromSource("import triton\nimport triton.language as tl\n@triton.jit\n" +
+                            definition)
+      .kernel();
 }
 
 } // namespace tile::test

@@ -1,7 +1,7 @@
 // Runs the kernels that check themselves: those in test/Execution, and the examples in the manual.
 //
-// A parameter named after an element type (`f32`, `i8_b`) gets a buffer of zeros, `zero` gets 0 as a
-// run-time value, and the others keep their defaults. `programs` is the grid.
+// A parameter named after an element type (`f32`, `i8_b`) gets a buffer of zeros, `zero` gets 0 as
+// a run-time value, and the others keep their defaults. `programs` is the grid.
 #include "Devices.h"
 
 #include <algorithm>
@@ -18,11 +18,16 @@ void runKernel(Device device, const Kernel &kernel) {
   buffers.reserve(kernel.parameterNames().size());
   for (const std::string &name : kernel.parameterNames()) {
     if (const std::optional<DType> dtype = parseDType(name.substr(0, name.find('_'))))
-      arguments.push_back(arg(name) = buffers.emplace_back(Buffer::zeros(device, *dtype, bufferElements)));
+      arguments.push_back(arg(name) =
+                              buffers.emplace_back(Buffer::zeros(device, *dtype, bufferElements)));
     else if (name == "zero")
       arguments.push_back(arg(name) = 0);
   }
-  kernel.launch([](const Meta &meta) { return std::ranges::count(meta.names(), "programs") ? meta["programs"] : 1; }, arguments, {device});
+  kernel.launch(
+      [](const Meta &meta) {
+        return std::ranges::count(meta.names(), "programs") ? meta["programs"] : 1;
+      },
+      arguments, {device});
   device.synchronize();
 }
 
@@ -49,7 +54,9 @@ protected:
       EXPECT_EQ(errorOf([&] { runKernel(device, module.kernel(name)); }), "no error") << name;
   }
 
-  void runFile(const std::string &name) { runAll(Module::fromFile("test/Execution/" + name + ".tile", {{"python-free-dsl/kernels"}})); }
+  void runFile(const std::string &name) {
+    runAll(Module::fromFile("test/Execution/" + name + ".tile", {{"python-free-dsl/kernels"}}));
+  }
 };
 
 TEST_P(Execution, Arithmetic) { runFile("arithmetic"); }
@@ -59,22 +66,33 @@ TEST_P(Execution, ControlFlow) { runFile("control_flow"); }
 TEST_P(Execution, Memory) { runFile("memory"); }
 TEST_P(Execution, Shapes) { runFile("shapes"); }
 TEST_P(Execution, Atomics) { runFile("atomics"); }
-TEST_P(Execution, LanguageReference) { runAll(Module::fromSource(readExamples("docs/language.md"), {}, "docs/language.md")); }
+TEST_P(Execution, LanguageReference) {
+  runAll(Module::fromSource(readExamples("docs/language.md"), {}, "docs/language.md"));
+}
 
 TEST_P(Execution, AFailedCheckIsReportedAndTheDeviceSurvives) {
-  const Kernel failing = kernelOf("def k(zero, programs=5):\n    tl.device_assert(tl.arange(0, 256) + tl.program_id(0) < 259, 'too far')\n");
+  const Kernel failing = kernelOf("def k(zero, programs=5):\n    tl.device_assert(tl.arange(0, "
+                                  "256) + tl.program_id(0) < 259, 'too far')\n");
   const std::string message = errorOf([&] { runKernel(device, failing); });
   EXPECT_TRUE(message.starts_with("<source>:5:5: error:")) << message;
   EXPECT_NE(message.find("too far"), std::string::npos) << message;
   EXPECT_NE(message.find("(4, 0, 0)"), std::string::npos) << message;
-  EXPECT_EQ(errorOf([&] { runKernel(device, kernelOf("def k(zero):\n    tl.device_assert(zero == 0)\n")); }), "no error");
+  EXPECT_EQ(errorOf([&] {
+              runKernel(device, kernelOf("def k(zero):\n    tl.device_assert(zero == 0)\n"));
+            }),
+            "no error");
 }
 
 TEST_P(Execution, InlinePtxRunsOnlyOnTheGpu) {
   const Kernel kernel = kernelOf("def k(zero):\n    x = (tl.arange(0, 512) + zero).to(tl.uint8)\n"
-                                 "    y = tl.inline_asm_elementwise('not.b32 $0, $1;', '=r,r', [x], tl.uint8, True, 4)\n    tl.device_assert(y == ~x)\n");
+                                 "    y = tl.inline_asm_elementwise('not.b32 $0, $1;', '=r,r', "
+                                 "[x], tl.uint8, True, 4)\n    tl.device_assert(y == ~x)\n");
   const std::string message = errorOf([&] { runKernel(device, kernel); });
-  EXPECT_TRUE(message.starts_with(device.kind() == DeviceKind::Cuda ? "no error" : "<source>:6:9: error: inline PTX runs only on the cuda device")) << message;
+  EXPECT_TRUE(
+      message.starts_with(device.kind() == DeviceKind::Cuda
+                              ? "no error"
+                              : "<source>:6:9: error: inline PTX runs only on the cuda device"))
+      << message;
 }
 
 TILE_ON_ALL_DEVICES(Execution);

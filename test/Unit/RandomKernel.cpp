@@ -10,14 +10,18 @@ namespace {
 using Binary = std::function<int64_t(int64_t, int64_t)>;
 constexpr std::array variableNames = {"u", "v", "w"};
 
-int32_t wrap(int64_t value, unsigned bits = 32) { return static_cast<int32_t>(static_cast<int64_t>(static_cast<uint64_t>(value) << (64 - bits)) >> (64 - bits)); }
+int32_t wrap(int64_t value, unsigned bits = 32) {
+  return static_cast<int32_t>(static_cast<int64_t>(static_cast<uint64_t>(value) << (64 - bits)) >>
+                              (64 - bits));
+}
 
 Expr variable(const std::string &name) {
   return {name, [name](State &state) { return state.variables.at(name); }};
 }
 
 Expr constant(int32_t value) {
-  return {"tl.full((), " + std::to_string(value) + ", tl.int32)", [value](State &) { return Tile{{1, 1, 1}, {value}}; }};
+  return {"tl.full((), " + std::to_string(value) + ", tl.int32)",
+          [value](State &) { return Tile{{1, 1, 1}, {value}}; }};
 }
 
 Expr apply(std::string text, const Expr &left, const Expr &right, const Binary &operation) {
@@ -25,49 +29,71 @@ Expr apply(std::string text, const Expr &left, const Expr &right, const Binary &
             const Tile a = left.evaluate(state), b = right.evaluate(state);
             Shape shape{};
             std::ranges::transform(a.shape, b.shape, shape.begin(), std::ranges::max);
-            return Tile::make(shape, [&](const Shape &i) { return wrap(operation(a.at(i), b.at(i))); });
+            return Tile::make(shape,
+                              [&](const Shape &i) { return wrap(operation(a.at(i), b.at(i))); });
           }};
 }
 
 Expr infix(const Expr &left, const std::string &symbol, const Expr &right) {
   static const std::map<std::string, Binary> operations = {
-      {"+", std::plus()}, {"-", std::minus()}, {"*", std::multiplies()}, {"&", std::bit_and()}, {"|", std::bit_or()}, {"^", std::bit_xor()},
-      {"<", std::less()}, {"<=", std::less_equal()}, {">", std::greater()}, {">=", std::greater_equal()}, {"==", std::equal_to()}, {"!=", std::not_equal_to()},
+      {"+", std::plus()},
+      {"-", std::minus()},
+      {"*", std::multiplies()},
+      {"&", std::bit_and()},
+      {"|", std::bit_or()},
+      {"^", std::bit_xor()},
+      {"<", std::less()},
+      {"<=", std::less_equal()},
+      {">", std::greater()},
+      {">=", std::greater_equal()},
+      {"==", std::equal_to()},
+      {"!=", std::not_equal_to()},
       {"//", [](int64_t a, int64_t b) { return b == 0 ? 0 : a / b; }},
       {"%", [](int64_t a, int64_t b) { return b == 0 ? a : a % b; }},
       {"<<", [](int64_t a, int64_t b) { return b < 0 || b > 31 ? 0 : a << b; }},
       {">>", [](int64_t a, int64_t b) { return a >> (b < 0 || b > 31 ? 31 : b); }}};
-  return apply("(" + left.text + " " + symbol + " " + right.text + ")", left, right, operations.at(symbol));
+  return apply("(" + left.text + " " + symbol + " " + right.text + ")", left, right,
+               operations.at(symbol));
 }
 
 Expr where(const Expr &mask, const Expr &yes, const Expr &no) {
-  return apply("tl.where(" + mask.text + ", " + yes.text + ", " + no.text + ")", apply("", mask, yes, std::multiplies()),
-               apply("", mask, no, [](int64_t chosen, int64_t other) { return chosen ? 0 : other; }), std::plus());
+  return apply(
+      "tl.where(" + mask.text + ", " + yes.text + ", " + no.text + ")",
+      apply("", mask, yes, std::multiplies()),
+      apply("", mask, no, [](int64_t chosen, int64_t other) { return chosen ? 0 : other; }),
+      std::plus());
 }
 
 Expr castThrough(const Expr &value, unsigned bits, bool isSigned) {
-  return apply(value.text + ".to(tl." + (isSigned ? "int" : "uint") + std::to_string(bits) + ").to(tl.int32)", value, value, [=](int64_t x, int64_t) {
-    return bits >= 32 ? x : isSigned ? wrap(x, bits) : x & ((1 << bits) - 1);
-  });
+  return apply(value.text + ".to(tl." + (isSigned ? "int" : "uint") + std::to_string(bits) +
+                   ").to(tl.int32)",
+               value, value, [=](int64_t x, int64_t) {
+                 return bits >= 32 ? x : isSigned ? wrap(x, bits) : x & ((1 << bits) - 1);
+               });
 }
 
 /// `reduce` sees the elements on the axis up to and with the one at `i`, or all of them.
-Expr alongAxis(std::string text, const Expr &input, unsigned axis, int direction, const std::function<int64_t(const std::vector<int32_t> &)> &reduce) {
+Expr alongAxis(std::string text, const Expr &input, unsigned axis, int direction,
+               const std::function<int64_t(const std::vector<int32_t> &)> &reduce) {
   return {std::move(text), [=](State &state) {
             const Tile tile = input.evaluate(state);
             Shape shape = tile.shape;
             shape[axis] = direction == 0 ? 1 : shape[axis];
             return Tile::make(shape, [&](Shape i) {
               std::vector<int32_t> line;
-              const int64_t last = direction == 0 ? tile.shape[axis] - 1 : i[axis], step = direction < 0 ? -1 : 1;
-              for (i[axis] = direction < 0 ? tile.shape[axis] - 1 : 0; i[axis] != last + step; i[axis] += step)
+              const int64_t last = direction == 0 ? tile.shape[axis] - 1 : i[axis],
+                            step = direction < 0 ? -1 : 1;
+              for (i[axis] = direction < 0 ? tile.shape[axis] - 1 : 0; i[axis] != last + step;
+                   i[axis] += step)
                 line.push_back(tile.at(i));
               return wrap(reduce(line));
             });
           }};
 }
 
-int64_t sumOf(const std::vector<int32_t> &line) { return std::accumulate(line.begin(), line.end(), int64_t{0}); }
+int64_t sumOf(const std::vector<int32_t> &line) {
+  return std::accumulate(line.begin(), line.end(), int64_t{0});
+}
 
 std::string indent(const std::string &text) {
   std::string result = "    ";
@@ -78,16 +104,21 @@ std::string indent(const std::string &text) {
 
 } // namespace
 
-int32_t Tile::at(const Shape &index) const { return values[(index[0] % shape[0] * shape[1] + index[1] % shape[1]) * shape[2] + index[2] % shape[2]]; }
+int32_t Tile::at(const Shape &index) const {
+  return values[(index[0] % shape[0] * shape[1] + index[1] % shape[1]) * shape[2] +
+                index[2] % shape[2]];
+}
 
 Tile Tile::make(const Shape &shape, const std::function<int32_t(const Shape &)> &element) {
   Tile tile{shape};
   for (int64_t i = 0; i < shape[0] * shape[1] * shape[2]; ++i)
-    tile.values.push_back(element({i / (shape[1] * shape[2]), i / shape[2] % shape[1], i % shape[2]}));
+    tile.values.push_back(
+        element({i / (shape[1] * shape[2]), i / shape[2] % shape[1], i % shape[2]}));
   return tile;
 }
 
-RandomKernel::RandomKernel(uint32_t seed, unsigned maxBits) : random(seed), rank(pick({1, 1, 2, 2, 3})) {
+RandomKernel::RandomKernel(uint32_t seed, unsigned maxBits)
+    : random(seed), rank(pick({1, 1, 2, 2, 3})) {
   for (int bit = pick(0, static_cast<int32_t>(maxBits)); bit > 0; --bit)
     shape[pick(3 - static_cast<int32_t>(rank), 2)] *= 2;
 }
@@ -100,7 +131,8 @@ std::string RandomKernel::spell(const Shape &dimensions) const {
 }
 
 Expr RandomKernel::toWhole(const Expr &expr) const {
-  return {"tl.broadcast_to(" + expr.text + ", " + spell(shape) + ")", [expr, shape = shape](State &state) {
+  return {"tl.broadcast_to(" + expr.text + ", " + spell(shape) + ")",
+          [expr, shape = shape](State &state) {
             const Tile tile = expr.evaluate(state);
             return Tile::make(shape, [&](const Shape &i) { return tile.at(i); });
           }};
@@ -109,12 +141,15 @@ Expr RandomKernel::toWhole(const Expr &expr) const {
 Expr RandomKernel::makeScalar() {
   switch (pick(0, 5)) {
   case 0:
-    return infix({"tl.program_id(0)", [](State &state) { return Tile{{1, 1, 1}, {state.program}}; }}, "*", constant(pick({1, 16, size(), 77})));
+    return infix(
+        {"tl.program_id(0)", [](State &state) { return Tile{{1, 1, 1}, {state.program}}; }}, "*",
+        constant(pick({1, 16, size(), 77})));
   case 1:
   case 2:
     return variable(pick({"a", "b", "n"}));
   case 3:
-    return constant(pick({-64, -16, 4, 8, 16, 32, 48, 64, 7, 15, 31, 120, std::numeric_limits<int32_t>::max() - 5}));
+    return constant(pick(
+        {-64, -16, 4, 8, 16, 32, 48, 64, 7, 15, 31, 120, std::numeric_limits<int32_t>::max() - 5}));
   default:
     return constant(pick(-3, 5));
   }
@@ -124,7 +159,9 @@ Expr RandomKernel::makeAxis(unsigned axis) const {
   Shape own = {1, 1, 1};
   own[axis] = shape[axis];
   return {"tl.arange(0, " + std::to_string(own[axis]) + ").reshape(" + spell(own) + ")",
-          [=](State &) { return Tile::make(own, [=](const Shape &i) { return static_cast<int32_t>(i[axis]); }); }};
+          [=](State &) {
+            return Tile::make(own, [=](const Shape &i) { return static_cast<int32_t>(i[axis]); });
+          }};
 }
 
 /// Numbers the elements from 0, with the axes in order or not.
@@ -133,7 +170,8 @@ Expr RandomKernel::makeFlatIndex(bool isPermuted) {
   const int32_t rotation = isPermuted ? pick(0, 2) : 0;
   for (unsigned i = 0; i < rank; ++i) {
     const unsigned axis = 3 - rank + (i + rotation) % rank;
-    index = infix(infix(index, "*", constant(static_cast<int32_t>(shape[axis]))), "+", makeAxis(axis));
+    index =
+        infix(infix(index, "*", constant(static_cast<int32_t>(shape[axis]))), "+", makeAxis(axis));
   }
   return index;
 }
@@ -141,20 +179,25 @@ Expr RandomKernel::makeFlatIndex(bool isPermuted) {
 Expr RandomKernel::combine(const Expr &left, const Expr &right) {
   switch (pick(0, 9)) {
   case 0:
-    return apply("tl.minimum(" + left.text + ", " + right.text + ")", left, right, std::ranges::min);
+    return apply("tl.minimum(" + left.text + ", " + right.text + ")", left, right,
+                 std::ranges::min);
   case 1:
     return castThrough(infix(left, "+", right), pick({8, 16, 64}), pick(0, 1) == 0);
   case 2:
     return where(makeMask(0), left, right);
   default:
-    return infix(left, pick({"+", "+", "+", "-", "-", "*", "//", "%", "%", "&", "|", "^", "<<", ">>"}), right);
+    return infix(left,
+                 pick({"+", "+", "+", "-", "-", "*", "//", "%", "%", "&", "|", "^", "<<", ">>"}),
+                 right);
   }
 }
 
 Expr RandomKernel::makeIndex(int depth) {
   if (depth == 0)
-    return pick(0, 1) ? makeAxis(pick(3 - static_cast<int32_t>(rank), 2)) : makeFlatIndex(pick(0, 3) == 0);
-  const Expr left = makeIndex(depth - 1), right = pick(0, 3) ? makeScalar() : makeIndex(pick(0, depth - 1));
+    return pick(0, 1) ? makeAxis(pick(3 - static_cast<int32_t>(rank), 2))
+                      : makeFlatIndex(pick(0, 3) == 0);
+  const Expr left = makeIndex(depth - 1),
+             right = pick(0, 3) ? makeScalar() : makeIndex(pick(0, depth - 1));
   return pick(0, 7) ? combine(left, right) : combine(right, left);
 }
 
@@ -172,13 +215,18 @@ Expr RandomKernel::makeMask(int depth) {
 
 Expr RandomKernel::makeLoad() {
   const bool readsOutput = pick(0, 3) == 0;
-  const Expr index = readsOutput ? makeOutputIndex() : infix(makeIndex(pick(0, 3)), "+", constant(pick({0, 0, 128, 131})));
-  Expr mask = readsOutput ? infix(index, ">=", constant(0)) : infix(infix(index, ">=", constant(0)), "&", infix(index, "<", constant(inputSize)));
+  const Expr index = readsOutput
+                         ? makeOutputIndex()
+                         : infix(makeIndex(pick(0, 3)), "+", constant(pick({0, 0, 128, 131})));
+  Expr mask = readsOutput ? infix(index, ">=", constant(0))
+                          : infix(infix(index, ">=", constant(0)), "&",
+                                  infix(index, "<", constant(inputSize)));
   if (pick(0, 1))
     mask = infix(mask, "&", makeMask(1));
   const int32_t other = pick(-9, 9);
   const Expr address = where(mask, index, constant(-1));
-  return {"tl.load(" + std::string(readsOutput ? "output" : "input") + " + " + index.text + ", " + mask.text + ", " + std::to_string(other) + ").to(tl.int32)",
+  return {"tl.load(" + std::string(readsOutput ? "output" : "input") + " + " + index.text + ", " +
+              mask.text + ", " + std::to_string(other) + ").to(tl.int32)",
           [=](State &state) {
             Tile tile = address.evaluate(state);
             for (int32_t &value : tile.values)
@@ -199,9 +247,12 @@ Expr RandomKernel::makeCollective(const Expr &input) {
   case 1:
     return alongAxis("tl.max(" + operands + ", keep_dims=True)", input, axis, 0, std::ranges::max);
   case 2:
-    return alongAxis("tl.argmin(" + operands + ", keep_dims=True)", input, axis, 0, [](const auto &line) { return std::ranges::min_element(line) - line.begin(); });
+    return alongAxis(
+        "tl.argmin(" + operands + ", keep_dims=True)", input, axis, 0,
+        [](const auto &line) { return std::ranges::min_element(line) - line.begin(); });
   case 3:
-    return {"tl.trans(" + input.text + ".reshape(" + std::to_string(shape[0] * shape[1]) + ", " + std::to_string(shape[2]) + ")).reshape(" + spell(shape) + ")",
+    return {"tl.trans(" + input.text + ".reshape(" + std::to_string(shape[0] * shape[1]) + ", " +
+                std::to_string(shape[2]) + ")).reshape(" + spell(shape) + ")",
             [=, shape = shape](State &state) {
               const Tile tile = input.evaluate(state);
               int64_t next = 0;
@@ -213,20 +264,26 @@ Expr RandomKernel::makeCollective(const Expr &input) {
   case 4:
     return {"tl.flip(" + operands + ")", [=](State &state) {
               const Tile tile = input.evaluate(state);
-              return Tile::make(tile.shape, [&](Shape i) { return i[axis] = tile.shape[axis] - 1 - i[axis], tile.at(i); });
+              return Tile::make(tile.shape, [&](Shape i) {
+                return i[axis] = tile.shape[axis] - 1 - i[axis], tile.at(i);
+              });
             }};
   case 5:
     return alongAxis("tl.cumsum(" + operands + reverse, input, axis, direction, sumOf);
   default:
-    return alongAxis("tl.associative_scan(" + operands + ", last_odd" + reverse, input, axis, direction, [](const auto &line) {
-      return std::accumulate(line.begin() + 1, line.end(), line.front(), [](int32_t a, int32_t b) { return b & 1 ? b : a; });
-    });
+    return alongAxis("tl.associative_scan(" + operands + ", last_odd" + reverse, input, axis,
+                     direction, [](const auto &line) {
+                       return std::accumulate(line.begin() + 1, line.end(), line.front(),
+                                              [](int32_t a, int32_t b) { return b & 1 ? b : a; });
+                     });
   }
 }
 
 Expr RandomKernel::makeData(int depth) {
   if (depth == 0)
-    return pick(0, 1) ? makeLoad() : pick(0, 4) ? variable(variableNames[pick(0, 2)]) : makeIndex(1);
+    return pick(0, 1)   ? makeLoad()
+           : pick(0, 4) ? variable(variableNames[pick(0, 2)])
+                        : makeIndex(1);
   const Expr left = makeData(depth - 1);
   if (pick(0, 2) == 0)
     return makeCollective(toWhole(left));
@@ -242,14 +299,18 @@ Expr RandomKernel::makeOutputIndex() {
   if (pick(0, 4) == 0)
     index = infix(infix(index, "+", constant(pick(0, 9))), "%", constant(size()));
   const int32_t start = pick(0, outputSlots - 2) * size() + (pick(0, 2) ? 0 : pick(0, size()));
-  const Expr program = {"tl.program_id(0)", [](State &state) { return Tile{{1, 1, 1}, {state.program}}; }};
-  return infix(infix(infix(program, "*", constant(outputSlots * size())), "+", constant(start)), "+", index);
+  const Expr program = {"tl.program_id(0)",
+                        [](State &state) { return Tile{{1, 1, 1}, {state.program}}; }};
+  return infix(infix(infix(program, "*", constant(outputSlots * size())), "+", constant(start)),
+               "+", index);
 }
 
 RandomKernel::Statement RandomKernel::makeStore() {
-  const Expr index = makeOutputIndex(), value = makeData(pick(0, 2)), mask = pick(0, 1) ? makeMask(1) : infix(index, ">=", constant(0));
+  const Expr index = makeOutputIndex(), value = makeData(pick(0, 2)),
+             mask = pick(0, 1) ? makeMask(1) : infix(index, ">=", constant(0));
   const Expr addresses = toWhole(where(mask, index, constant(-1))), values = toWhole(value);
-  return {"tl.store(output + " + index.text + ", " + value.text + ", " + mask.text + ")", [=, bits = storedBits](State &state) {
+  return {"tl.store(output + " + index.text + ", " + value.text + ", " + mask.text + ")",
+          [=, bits = storedBits](State &state) {
             const Tile from = values.evaluate(state), to = addresses.evaluate(state);
             for (size_t i = 0; i < to.values.size(); ++i)
               if (to.values[i] >= 0)
@@ -263,16 +324,22 @@ RandomKernel::Statement RandomKernel::makeStatement(int depth) {
     return makeStore();
   if (kind < 4) {
     const std::string name = variableNames[pick(0, 2)];
-    const Expr value = toWhole(pick(0, 2) ? makeData(pick(0, 2)) : infix(variable(name), "+", makeScalar()));
-    return {name + " = " + value.text, [=](State &state) { state.variables[name] = value.evaluate(state); }};
+    const Expr value =
+        toWhole(pick(0, 2) ? makeData(pick(0, 2)) : infix(variable(name), "+", makeScalar()));
+    return {name + " = " + value.text,
+            [=](State &state) { state.variables[name] = value.evaluate(state); }};
   }
   const Statement first = makeStatement(depth - 1), second = makeStatement(depth - 1);
   const Expr count = infix(makeScalar(), "&", constant(3));
   if (kind == 4)
-    return {"if " + count.text + " > 1:\n" + indent(first.text) + "\nelse:\n" + indent(second.text),
-            [=](State &state) { (count.evaluate(state).values[0] > 1 ? first : second).run(state); }};
-  const std::string trip = "trip" + std::to_string(depth), body = "\n" + indent(first.text + "\n" + second.text);
-  return {kind == 5 ? "for _ in range(" + count.text + "):" + body : trip + " = 0\nwhile " + trip + " < " + count.text + ":" + body + "\n    " + trip + " += 1",
+    return {
+        "if " + count.text + " > 1:\n" + indent(first.text) + "\nelse:\n" + indent(second.text),
+        [=](State &state) { (count.evaluate(state).values[0] > 1 ? first : second).run(state); }};
+  const std::string trip = "trip" + std::to_string(depth),
+                    body = "\n" + indent(first.text + "\n" + second.text);
+  return {kind == 5 ? "for _ in range(" + count.text + "):" + body
+                    : trip + " = 0\nwhile " + trip + " < " + count.text + ":" + body + "\n    " +
+                          trip + " += 1",
           [=](State &state) {
             for (int32_t left = count.evaluate(state).values[0]; left > 0; --left) {
               first.run(state);
@@ -285,7 +352,8 @@ void RandomKernel::addStatements(int count, unsigned outputBits) {
   storedBits = outputBits;
   for (const std::string name : variableNames) {
     const Expr value = toWhole(pick(0, 1) ? makeLoad() : makeIndex(1));
-    statements.push_back({name + " = " + value.text, [=](State &state) { state.variables[name] = value.evaluate(state); }});
+    statements.push_back({name + " = " + value.text,
+                          [=](State &state) { state.variables[name] = value.evaluate(state); }});
   }
   for (int i = 0; i < count; ++i)
     statements.push_back(makeStatement(2));
@@ -293,7 +361,8 @@ void RandomKernel::addStatements(int count, unsigned outputBits) {
 }
 
 std::string RandomKernel::source(const std::string &lastStatement) const {
-  std::string text = "import triton\nimport triton.language as tl\n@triton.jit\ndef last_odd(a, b):\n    return tl.where((b & 1) != 0, b, a)\n"
+  std::string text = "import triton\nimport triton.language as tl\n@triton.jit\ndef last_odd(a, "
+                     "b):\n    return tl.where((b & 1) != 0, b, a)\n"
                      "@triton.jit\ndef random(input, output, a, b, n):\n";
   for (const Statement &statement : statements)
     text += indent(statement.text) + "\n";

@@ -42,8 +42,12 @@ public:
 
   RandomKernel(uint32_t seed, unsigned maxBits);
 
-  int32_t pick(int32_t low, int32_t high) { return low + static_cast<int32_t>(random() % static_cast<uint32_t>(high - low + 1)); }
-  template <typename T> T pick(std::initializer_list<T> choices) { return choices.begin()[random() % choices.size()]; }
+  int32_t pick(int32_t low, int32_t high) {
+    return low + static_cast<int32_t>(random() % static_cast<uint32_t>(high - low + 1));
+  }
+  template <typename T> T pick(std::initializer_list<T> choices) {
+    return choices.begin()[random() % choices.size()];
+  }
 
   /// Arithmetic on the indices and the scalar arguments, broadcast to the whole shape.
   Expr makeWholeIndex(int depth);

@@ -1,7 +1,7 @@
 // Every target must agree with the scalar evaluation of random kernels. The kernels are the same in
 // each run; `--gtest_random_seed=N --gtest_shuffle --gtest_repeat=N` explores others.
-#include "Devices.h"
 #include "RandomKernel.h"
+#include "Devices.h"
 
 #include <cstring>
 
@@ -15,45 +15,59 @@ Buffer upload(Device device, DType dtype, const std::vector<int32_t> &values, si
     const int64_t wide = values[i];
     std::memcpy(&bytes[i * sizeOf(dtype)], &wide, sizeOf(dtype));
   }
-  Buffer buffer = Buffer::allocate(device, dtype, values.size() + skipped).slice(skipped, values.size());
+  Buffer buffer =
+      Buffer::allocate(device, dtype, values.size() + skipped).slice(skipped, values.size());
   buffer.write(bytes);
   return buffer;
 }
 
 void checkKernel(Device device, uint32_t seed, unsigned maxBits) {
   RandomKernel random(seed, maxBits);
-  const DType inputType = random.pick({DType::I8, DType::I16, DType::I32, DType::I64}), outputType = random.pick({DType::I8, DType::I16, DType::I32, DType::I64});
+  const DType inputType = random.pick({DType::I8, DType::I16, DType::I32, DType::I64}),
+              outputType = random.pick({DType::I8, DType::I16, DType::I32, DType::I64});
   random.addStatements(random.pick(0, 4), bitsOf(outputType));
-  const int32_t programs = random.pick(1, random.size() > 1024 ? 2 : 9), warps = random.pick({0, 0, 0, 1, 2, 4, 8, 16, 32});
-  const int32_t a = random.pick({-32, -5, 0, 1, 3, 16, 40}), b = random.pick(-70, 70), n = random.pick(0, random.size() + 3);
-  SCOPED_TRACE(testing::Message() << "kernel " << seed << ", a=" << a << " b=" << b << " n=" << n << ", " << nameOf(inputType) << " to " << nameOf(outputType)
-                                  << ", " << warps << " warps\n" << random.source());
+  const int32_t programs = random.pick(1, random.size() > 1024 ? 2 : 9),
+                warps = random.pick({0, 0, 0, 1, 2, 4, 8, 16, 32});
+  const int32_t a = random.pick({-32, -5, 0, 1, 3, 16, 40}), b = random.pick(-70, 70),
+                n = random.pick(0, random.size() + 3);
+  SCOPED_TRACE(testing::Message() << "kernel " << seed << ", a=" << a << " b=" << b << " n=" << n
+                                  << ", " << nameOf(inputType) << " to " << nameOf(outputType)
+                                  << ", " << warps << " warps\n"
+                                  << random.source());
 
   State state;
   for (int32_t i = 0; i < RandomKernel::inputSize; ++i)
     state.input.push_back(random.pick(-100, 100));
   state.output.assign(size_t{RandomKernel::outputSlots} * random.size() * programs, 5);
   const Buffer input = upload(device, inputType, state.input, random.pick({0, 0, 0, 1, 2, 4, 8}));
-  const Buffer output = upload(device, outputType, state.output, random.pick({0, 0, 0, 1, 2, 4, 8}));
+  const Buffer output =
+      upload(device, outputType, state.output, random.pick({0, 0, 0, 1, 2, 4, 8}));
   ASSERT_EQ(errorOf([&] {
-    Module::fromSource(random.source()).kernel("random")[programs](input, output, a, b, n, arg("num_warps") = warps);
-    device.synchronize();
-  }), "no error");
+              Module::fromSource(random.source())
+                  .kernel("random")[programs](input, output, a, b, n, arg("num_warps") = warps);
+              device.synchronize();
+            }),
+            "no error");
 
   for (state.program = 0; state.program < programs; ++state.program) {
     state.variables = {{"a", {{1, 1, 1}, {a}}}, {"b", {{1, 1, 1}, {b}}}, {"n", {{1, 1, 1}, {n}}}};
     random.evaluate(state);
   }
   const HostTensor got = HostTensor::download(output, {static_cast<int64_t>(output.size())});
-  const HostTensor wanted = HostTensor::download(upload(Device::cpu(), outputType, state.output, 0), got.shape);
-  const auto wrong = static_cast<size_t>(std::ranges::mismatch(got.data, wanted.data).in1 - got.data.begin()) / sizeOf(outputType);
+  const HostTensor wanted =
+      HostTensor::download(upload(Device::cpu(), outputType, state.output, 0), got.shape);
+  const auto wrong =
+      static_cast<size_t>(std::ranges::mismatch(got.data, wanted.data).in1 - got.data.begin()) /
+      sizeOf(outputType);
   ASSERT_EQ(wrong, output.size()) << "the first wrong element should be " << state.output[wrong];
 }
 
 class RandomKernels : public OnDevice {
 protected:
   void check(uint32_t count, unsigned maxBits) {
-    const uint32_t first = 1000 * (GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0) + 30 * maxBits;
+    const uint32_t first =
+        1000 * (GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0) +
+        30 * maxBits;
     for (uint32_t seed = first; seed < first + count && !HasFailure(); ++seed)
       checkKernel(device, seed, maxBits);
   }

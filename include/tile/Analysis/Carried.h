@@ -1,4 +1,5 @@
-// One view of the values that `scf.for`, `scf.if` and `scf.while` pass into and out of their regions.
+// One view of the values that `scf.for`, `scf.if` and `scf.while` pass into and out of their
+// regions.
 #pragma once
 
 #include "tile/Dialect/Tile.h"
@@ -30,10 +31,11 @@ using Companions = DenseMap<Value, SmallVector<Value>>;
 
 /// Replaces `op` with one that has, beside each variable, new ones of the types that `getTypes`
 /// returns. The caller must set their sources.
-Operation *addCompanions(Operation *op, function_ref<SmallVector<Type>(Carried)> getTypes, Companions &companions);
+Operation *addCompanions(Operation *op, function_ref<SmallVector<Type>(Carried)> getTypes,
+                         Companions &companions);
 
-/// Erases the ops and variables that no write, assertion or loop exit depends on. The effects of the
-/// `replaced` ops do not count.
+/// Erases the ops and variables that no write, assertion or loop exit depends on. The effects of
+/// the `replaced` ops do not count.
 void eraseDeadCode(Operation *kernel, const DenseSet<Operation *> &replaced = {});
 
 } // namespace tile::ir

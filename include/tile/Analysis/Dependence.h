@@ -26,7 +26,8 @@ public:
   DependenceAnalysis(func::FuncOp kernel, const IndexAnalysis &indices);
 
   /// With `loop`, the two may be in different trips of it.
-  Dependence classify(AccessOpInterface first, AccessOpInterface second, Operation *loop = nullptr) const;
+  Dependence classify(AccessOpInterface first, AccessOpInterface second,
+                      Operation *loop = nullptr) const;
 
 private:
   bool mayOverlap(Value first, Value second) const;

@@ -15,7 +15,9 @@ inline constexpr unsigned alwaysWholeBits = 12;
 unsigned getLargestIndexBits(func::FuncOp kernel);
 
 /// The most programs along x under `tile.small_buffers`.
-inline int64_t getMaxSmallGrid(func::FuncOp kernel) { return int64_t{1} << (31 - getLargestIndexBits(kernel)); }
+inline int64_t getMaxSmallGrid(func::FuncOp kernel) {
+  return int64_t{1} << (31 - getLargestIndexBits(kernel));
+}
 
 /// Finds the arguments whose alignment or value can widen an access, before any is specialised.
 std::vector<ArgumentUse> findArgumentUses(func::FuncOp kernel);

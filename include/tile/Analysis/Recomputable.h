@@ -5,14 +5,16 @@
 
 namespace tile::ir {
 
-/// Index arithmetic: the integers, pointers and masks made from scalars and `tile.arange` alone, and
-/// uniform tiles of any type.
+/// Index arithmetic: the integers, pointers and masks made from scalars and `tile.arange` alone,
+/// and uniform tiles of any type.
 class Recomputable {
 public:
   explicit Recomputable(Operation *kernel);
   bool contains(Value value) const { return depths.contains(value); }
   /// Whether the one result of `op` is recomputable.
-  bool contains(Operation *op) const { return op->getNumResults() == 1 && contains(op->getResult(0)); }
+  bool contains(Operation *op) const {
+    return op->getNumResults() == 1 && contains(op->getResult(0));
+  }
 
 private:
   DenseMap<Value, unsigned> depths;

@@ -30,16 +30,19 @@ struct CompileRequest {
   Target target;
 };
 
-/// Copies share the parsed source, and any number of threads may use them. Every failure is an `Error`.
+/// Copies share the parsed source, and any number of threads may use them. Every failure is an
+/// `Error`.
 class TILE_API Module {
 public:
   /// Source in Triton's language, or tile IR if the name ends in `.mlir`.
   static Module fromFile(const std::string &path, SourceOptions options = {});
   /// `name` stands for the path: in messages, for the language, and as the place of imports.
-  static Module fromSource(std::string_view text, SourceOptions options = {}, const std::string &name = "<source>");
+  static Module fromSource(std::string_view text, SourceOptions options = {},
+                           const std::string &name = "<source>");
 
   std::vector<std::string> kernelNames() const;
-  /// The name may be left out if there is one kernel. Keep the result: it holds the compiled variants.
+  /// The name may be left out if there is one kernel. Keep the result: it holds the compiled
+  /// variants.
   Kernel kernel(std::string_view name = {}) const;
   /// The text of a stage, or the bytes of a cubin.
   std::string compile(std::string_view kernel, const CompileRequest &request, Stage stage) const;

@@ -47,8 +47,12 @@ public:
   Value bitNot(Value a) { return bitXor(a, -1); }
   /// Left for a positive count, and logically right for a negative one.
   Value shift(Value a, int count);
-  Value compare(Predicate predicate, Value a, Value b) { return make<arith::CmpIOp>(predicate, a, b); }
-  Value compare(Predicate predicate, Value a, int64_t b) { return compare(predicate, a, like(a, b)); }
+  Value compare(Predicate predicate, Value a, Value b) {
+    return make<arith::CmpIOp>(predicate, a, b);
+  }
+  Value compare(Predicate predicate, Value a, int64_t b) {
+    return compare(predicate, a, like(a, b));
+  }
   Value equal(Value a, Value b) { return compare(Predicate::eq, a, b); }
   Value equal(Value a, int64_t b) { return compare(Predicate::eq, a, b); }
   Value select(Value condition, Value a, Value b) { return make<arith::SelectOp>(condition, a, b); }
@@ -57,7 +61,9 @@ public:
   Value resize(Value a, unsigned bits, bool isSigned);
   /// Extends or rounds a float.
   Value convertFloat(Value a, Type element);
-  Value bitcast(Value a, Type element) { return make<arith::BitcastOp>(withElement(a.getType(), element), a); }
+  Value bitcast(Value a, Type element) {
+    return make<arith::BitcastOp>(withElement(a.getType(), element), a);
+  }
   /// A float's bits; an integer stays as it is.
   Value toBits(Value a) { return bitcast(a, getIntegerType(getElementBits(a.getType()))); }
   /// `mapIndex` on a run-time index.

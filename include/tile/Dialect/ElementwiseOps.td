@@ -67,7 +67,7 @@ def Tile_HintOp : Tile_ElementwiseOp<"hint", [SameOperandsAndResultType]> {
   let arguments = (ins Tile_Value:$operand, OptionalAttr<DenseI64ArrayAttr>:$multiple_of, OptionalAttr<DenseI64ArrayAttr>:$contiguous, UnitAttr:$wraps);
   let results = (outs Tile_Value:$result);
   let assemblyFormat = [{
-    $operand oilist(`multiple_of` $multiple_of | `contiguous` $contiguous | `wraps` $wraps) attr-dict `:` type($result)
+    $operand (`multiple_of` $multiple_of^)? (`contiguous` $contiguous^)? (`wraps` $wraps^)? attr-dict `:` type($result)
   }];
   let hasFolder = 1;
   let hasVerifier = 1;

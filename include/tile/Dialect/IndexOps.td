@@ -44,7 +44,7 @@ def Tile_IotaOp : Tile_Op<"iota", [Pure]> {
     `tile-strip-mine` writes one chunk of it. This one is 0, 1, 0, 1, 64, 65, 64, 65:
 
     ```mlir
-    %offsets = tile.iota [1, 0, 64] : tensor<8xi32>
+    %pattern = tile.iota [1, 0, 64] : tensor<8xi32>
     ```
   }];
   let arguments = (ins DenseI32ArrayAttr:$steps);

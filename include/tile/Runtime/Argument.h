@@ -23,19 +23,32 @@ struct Expression {
 };
 
 /// A compile-time value that owns its text. `uint64_t` holds only what `int64_t` cannot.
-using Constant = std::variant<None, bool, int64_t, uint64_t, double, std::string, DType, Expression>;
+using Constant =
+    std::variant<None, bool, int64_t, uint64_t, double, std::string, DType, Expression>;
 
 /// The constant as a kernel would spell it.
 TILE_API std::string toString(const Constant &constant);
 
 /// One argument of a launch. It owns nothing, so what it was made from must outlive the call.
 struct TILE_API Argument {
-  enum class Kind : uint8_t { None, Bool, Int, UInt, Float, String, DType, Expression, Buffer, Pointer };
+  enum class Kind : uint8_t {
+    None,
+    Bool,
+    Int,
+    UInt,
+    Float,
+    String,
+    DType,
+    Expression,
+    Buffer,
+    Pointer
+  };
 
   Argument() = default;
   Argument(None) {}
   Argument(std::nullptr_t) {}
-  template <std::integral T> Argument(T value) : kind(Kind::Int), bits(static_cast<uint64_t>(+value)) {
+  template <std::integral T>
+  Argument(T value) : kind(Kind::Int), bits(static_cast<uint64_t>(+value)) {
     if constexpr (std::same_as<T, bool>)
       kind = Kind::Bool;
     else if (std::is_unsigned_v<T> && bits >> 63)

@@ -23,8 +23,10 @@ public:
   static Buffer borrow(Device device, DType dtype, void *data, size_t size);
 
   /// New memory holding a copy of a host range, such as a `std::vector<float>`.
-  template <std::ranges::contiguous_range Range> static Buffer from(Device device, const Range &values) {
-    Buffer buffer = allocate(device, dtypeOf<std::ranges::range_value_t<Range>>(), std::size(values));
+  template <std::ranges::contiguous_range Range>
+  static Buffer from(Device device, const Range &values) {
+    Buffer buffer =
+        allocate(device, dtypeOf<std::ranges::range_value_t<Range>>(), std::size(values));
     buffer.write(std::as_bytes(std::span(values)));
     return buffer;
   }

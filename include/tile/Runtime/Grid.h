@@ -29,7 +29,8 @@ template <std::integral A, std::integral B> constexpr int64_t cdiv(A dividend, B
 /// The arguments of a launch in the order of the kernel's parameters, defaults filled in.
 class TILE_API Meta {
 public:
-  Meta(std::span<const std::string> names, const Argument *const *values) : parameterNames(names), values(values) {}
+  Meta(std::span<const std::string> names, const Argument *const *values)
+      : parameterNames(names), values(values) {}
 
   /// The value of an integer or bool parameter.
   int64_t operator[](std::string_view name) const;

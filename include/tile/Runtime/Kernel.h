@@ -24,11 +24,14 @@ public:
   explicit Kernel(std::shared_ptr<const KernelSource> source);
 
   /// Takes a `Grid`, a number of programs, or a callable from `const Meta &` to either.
-  template <typename GridFn> Launcher<GridFn> operator[](GridFn grid) const { return {*this, std::move(grid)}; }
+  template <typename GridFn> Launcher<GridFn> operator[](GridFn grid) const {
+    return {*this, std::move(grid)};
+  }
 
   /// The form of `operator[]` for argument lists that are built at run time.
   template <typename GridFn>
-  void launch(const GridFn &grid, std::span<const Argument> arguments, const Placement &placement = {}) const {
+  void launch(const GridFn &grid, std::span<const Argument> arguments,
+              const Placement &placement = {}) const {
     auto evaluate = [](const void *object, const Meta &meta) -> Grid {
       if constexpr (std::invocable<const GridFn &, const Meta &>)
         return (*static_cast<const GridFn *>(object))(meta);

@@ -20,7 +20,8 @@ struct Parameter {
 struct ArgumentUse {
   /// The divisor that makes 16-byte accesses possible, or 1 if the argument feeds no address.
   unsigned usefulMultiple = 1;
-  /// For the stride of long rows, their tile's length: rows that fill the tile are mapped differently.
+  /// For the stride of long rows, their tile's length: rows that fill the tile are mapped
+  /// differently.
   unsigned tileLength = 1;
   /// It multiplies a tile of offsets, so a value of 1 makes an access contiguous.
   bool isStride = false;

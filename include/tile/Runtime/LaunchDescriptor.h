@@ -1,4 +1,5 @@
-// How to call a compiled kernel. docs/tools.md describes it for those who launch the PTX themselves.
+// How to call a compiled kernel. docs/tools.md describes it for those who launch the PTX
+// themselves.
 #pragma once
 
 #include "tile/Runtime/Signature.h"

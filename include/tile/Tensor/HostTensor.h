@@ -9,7 +9,8 @@ namespace tile {
 struct TILE_API HostTensor {
   /// `x.npy`, `w.safetensors:KEY`, or `w.safetensors` if it holds one tensor.
   static HostTensor load(const std::string &path);
-  /// `zeros:f32:1000` or `randn:bf16:64x128`; also `ones` and `arange`. `seed` picks the random stream.
+  /// `zeros:f32:1000` or `randn:bf16:64x128`; also `ones` and `arange`. `seed` picks the random
+  /// stream.
   static HostTensor generate(std::string_view description, uint64_t seed = 0);
   static HostTensor download(const Buffer &buffer, std::vector<int64_t> shape);
   /// Whether the text is meant for `load`, and for `generate`.

@@ -11,18 +11,23 @@ namespace {
 
 using Predicate = Builder::Predicate;
 
-Value redo(Builder &b, Operation *op, ValueRange operands) { return b.cloneWith(op, operands, op->getResultTypes())->getResult(0); }
+Value redo(Builder &b, Operation *op, ValueRange operands) {
+  return b.cloneWith(op, operands, op->getResultTypes())->getResult(0);
+}
 
 /// Divides by 1 where the divisor is 0 or would overflow, and mends the result.
 Value guardDivision(Builder &b, Operation *op) {
   const Value x = op->getOperand(0), y = op->getOperand(1);
-  const bool isSigned = isa<arith::DivSIOp, arith::RemSIOp>(op), isQuotient = isa<arith::DivSIOp, arith::DivUIOp>(op);
-  if (const std::optional<int64_t> known = getConstantInteger(y); known && known != 0 && known != -1)
+  const bool isSigned = isa<arith::DivSIOp, arith::RemSIOp>(op),
+             isQuotient = isa<arith::DivSIOp, arith::DivUIOp>(op);
+  if (const std::optional<int64_t> known = getConstantInteger(y);
+      known && known != 0 && known != -1)
     return nullptr;
   const Value isZero = b.equal(y, 0), zero = b.zero(x.getType());
   const Value isUnsafe = isSigned ? b.bitOr(isZero, b.equal(y, -1)) : isZero;
   const Value result = redo(b, op, {x, b.select(isUnsafe, b.integer(y.getType(), 1), y)});
-  return isQuotient ? b.select(isUnsafe, b.select(isZero, zero, b.sub(zero, x)), result) : b.select(isZero, x, result);
+  return isQuotient ? b.select(isUnsafe, b.select(isZero, zero, b.sub(zero, x)), result)
+                    : b.select(isZero, x, result);
 }
 
 Value guardShift(Builder &b, Operation *op) {
@@ -32,7 +37,8 @@ Value guardShift(Builder &b, Operation *op) {
     return nullptr;
   if (isa<arith::ShRSIOp>(op))
     return redo(b, op, {x, b.make<arith::MinUIOp>(count, b.integer(x.getType(), width - 1))});
-  return b.select(b.compare(Predicate::ult, count, width), redo(b, op, {x, count}), b.zero(x.getType()));
+  return b.select(b.compare(Predicate::ult, count, width), redo(b, op, {x, count}),
+                  b.zero(x.getType()));
 }
 
 /// A counter that steps past the largest integer would wrap and go on, so the loop counts the
@@ -58,26 +64,34 @@ Value saturateToInteger(Expander &b, Operation *op) {
   const unsigned width = getElementBits(type);
   const bool isSigned = isa<arith::FPToSIOp>(op);
   const double limit = std::ldexp(1, static_cast<int>(width) - (isSigned ? 1 : 0));
-  auto where = [&](arith::CmpFPredicate predicate, double bound, const APInt &value, Value otherwise) {
-    return b.select(b.make<arith::CmpFOp>(predicate, x, b.floating(x.getType(), bound)), b.integer(type, value.getSExtValue()), otherwise);
+  auto where = [&](arith::CmpFPredicate predicate, double bound, const APInt &value,
+                   Value otherwise) {
+    return b.select(b.make<arith::CmpFOp>(predicate, x, b.floating(x.getType(), bound)),
+                    b.integer(type, value.getSExtValue()), otherwise);
   };
-  Value result = where(arith::CmpFPredicate::OGE, limit, isSigned ? APInt::getSignedMaxValue(width) : APInt::getMaxValue(width), redo(b, op, x));
+  Value result =
+      where(arith::CmpFPredicate::OGE, limit,
+            isSigned ? APInt::getSignedMaxValue(width) : APInt::getMaxValue(width), redo(b, op, x));
   if (isSigned)
     result = where(arith::CmpFPredicate::OLE, -limit, APInt::getSignedMinValue(width), result);
-  return where(isSigned ? arith::CmpFPredicate::UNO : arith::CmpFPredicate::ULE, 0, APInt::getZero(width), result);
+  return where(isSigned ? arith::CmpFPredicate::UNO : arith::CmpFPredicate::ULE, 0,
+               APInt::getZero(width), result);
 }
 
 Value convertFromInteger(Expander &b, Operation *op) {
   const Type type = op->getResult(0).getType();
   if (getElementBits(type) >= 32)
     return nullptr;
-  return b.convert(b.cloneWith(op, op->getOperands(), withElement(type, b.getF32Type()))->getResult(0), getElementTypeOrSelf(type));
+  return b.convert(
+      b.cloneWith(op, op->getOperands(), withElement(type, b.getF32Type()))->getResult(0),
+      getElementTypeOrSelf(type));
 }
 
 Value changeSign(Builder &b, Operation *op) {
   const Value bits = b.toBits(op->getOperand(0));
   const int64_t sign = APInt::getSignMask(getElementBits(bits.getType())).getSExtValue();
-  return b.bitcast(isa<math::AbsFOp>(op) ? b.bitAnd(bits, ~sign) : b.bitXor(bits, sign), getElementTypeOrSelf(op->getResult(0)));
+  return b.bitcast(isa<math::AbsFOp>(op) ? b.bitAnd(bits, ~sign) : b.bitXor(bits, sign),
+                   getElementTypeOrSelf(op->getResult(0)));
 }
 
 /// The hardware's approximations, which Triton uses too. docs/language.md has their error bounds.
@@ -89,7 +103,9 @@ Value makeFastForm(Expander &b, Operation *op, ValueRange x) {
       .Case([&](math::Exp2Op) { return b.approximate("ex2.approx.f32", x); })
       .Case([&](math::ExpOp) {
         // Squaring reaches the denormals in one instruction, where `ex2` without `ftz` takes three.
-        const Value root = b.approximate("ex2.approx.ftz.f32", b.make<arith::MulFOp>(x[0], b.floating(b.getF32Type(), std::numbers::log2e / 2)));
+        const Value root = b.approximate(
+            "ex2.approx.ftz.f32",
+            b.make<arith::MulFOp>(x[0], b.floating(b.getF32Type(), std::numbers::log2e / 2)));
         return b.make<arith::MulFOp>(root, root);
       })
       .Default(Value());
@@ -107,7 +123,9 @@ Value makeFloatOp(Expander &b, Operation *op, ValueRange x) {
       .Case([&](arith::RemFOp) { return b.callMath("fmod", x); })
       .Case([&](math::AbsFOp) { return b.callMath("abs", x); })
       .Case([&](math::PowFOp) { return b.callMath("pow", x); })
-      .Case([&](math::RsqrtOp) { return b.make<arith::DivFOp>(b.floating(type, 1), b.callMath("sqrt", x)); })
+      .Case([&](math::RsqrtOp) {
+        return b.make<arith::DivFOp>(b.floating(type, 1), b.callMath("sqrt", x));
+      })
       .Default([&](auto) -> Value {
         if (isa<math::MathDialect>(op->getDialect()))
           return b.callMath(op->getName().stripDialect(), x);
@@ -118,11 +136,15 @@ Value makeFloatOp(Expander &b, Operation *op, ValueRange x) {
 /// fp32 has more than twice the digits of the narrow types, so rounding its result is exact.
 FailureOr<Value> expandFloatOp(Expander &b, Operation *op) {
   const Type element = getElementTypeOrSelf(op->getOperand(0));
-  const bool isFunction = isa<math::MathDialect>(op->getDialect()) || isa<arith::DivFOp, arith::RemFOp>(op);
-  const bool isWidened = getElementBits(element) < 32 && (isFunction || !b.arch || b.isEmulated(element));
+  const bool isFunction =
+      isa<math::MathDialect>(op->getDialect()) || isa<arith::DivFOp, arith::RemFOp>(op);
+  const bool isWidened =
+      getElementBits(element) < 32 && (isFunction || !b.arch || b.isEmulated(element));
   if (!isWidened && !isFunction && !isa<arith::MaxNumFOp, arith::MinNumFOp>(op))
     return Value();
-  const auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) { return isWidened ? b.convert(operand, b.getF32Type()) : operand; });
+  const auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return isWidened ? b.convert(operand, b.getF32Type()) : operand;
+  });
   const Value result = makeFloatOp(b, op, operands);
   if (!result)
     return op->emitError() << "'" << op->getName() << "' is not supported";
@@ -149,7 +171,8 @@ FailureOr<Value> expand(Expander &b, Operation *op) {
   if (isa<math::AbsIOp>(op))
     return b.make<arith::MaxSIOp>(first, b.sub(b.zero(first.getType()), first));
   if (isa<math::CountLeadingZerosOp>(op))
-    return Value(LLVM::CountLeadingZerosOp::create(b, first.getType(), first, /*is_zero_poison=*/false));
+    return Value(
+        LLVM::CountLeadingZerosOp::create(b, first.getType(), first, /*is_zero_poison=*/false));
   if (auto call = dyn_cast<MathOp>(op))
     return b.callMath(call.getFunction(), call.getInputs());
   if (isa<FloatType>(getElementTypeOrSelf(first)) && !isa<arith::BitcastOp>(op))
@@ -162,12 +185,17 @@ FailureOr<Value> expand(Expander &b, Operation *op) {
 /// By now only ops that move values around see the types that the target lacks.
 void turnIntoIntegers(Operation *op, unsigned arch) {
   Expander b(op, arch);
-  auto toInteger = [&](Type type) { return withElement(type, b.getIntegerType(getElementBits(type))); };
-  if (auto constant = dyn_cast<arith::ConstantOp>(op); constant && b.isEmulated(constant.getType())) {
+  auto toInteger = [&](Type type) {
+    return withElement(type, b.getIntegerType(getElementBits(type)));
+  };
+  if (auto constant = dyn_cast<arith::ConstantOp>(op);
+      constant && b.isEmulated(constant.getType())) {
     if (auto elements = dyn_cast<DenseElementsAttr>(constant.getValue()))
       constant.setValueAttr(elements.bitcast(getElementTypeOrSelf(toInteger(constant.getType()))));
     else
-      constant.setValueAttr(b.getIntegerAttr(toInteger(constant.getType()), cast<FloatAttr>(constant.getValue()).getValue().bitcastToAPInt()));
+      constant.setValueAttr(
+          b.getIntegerAttr(toInteger(constant.getType()),
+                           cast<FloatAttr>(constant.getValue()).getValue().bitcastToAPInt()));
   }
   auto retype = [&](ValueRange values) {
     for (Value value : values)
@@ -185,10 +213,13 @@ struct ExpandArithmeticPass : impl::ExpandArithmeticPassBase<ExpandArithmeticPas
   void runOnOperation() override {
     const WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
-        return op->emitError("this pass works on scalars and vectors; run tile-distribute or tile-vectorize first");
+        return op->emitError(
+            "this pass works on scalars and vectors; run tile-distribute or tile-vectorize first");
       if (auto loop = dyn_cast<scf::ForOp>(op))
         guardLoop(loop);
-      if (op->getNumOperands() == 0 || !(isa<MathOp, vector::FromElementsOp>(op) || isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect())))
+      if (op->getNumOperands() == 0 ||
+          !(isa<MathOp, vector::FromElementsOp>(op) ||
+            isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect())))
         return success();
       Expander b(op, arch);
       const FailureOr<Value> expanded = expand(b, op);

@@ -19,10 +19,14 @@ SmallVector<Value> lowerElementwise(Builder &b, Operation *op, ValueRange operan
       .Case([&](FloorOp) { return Results{b.make<math::FloorOp>(operands[0])}; })
       .Case([&](CeilOp) { return Results{b.make<math::CeilOp>(operands[0])}; })
       .Case([&](AddPtrOp add) {
-        return Results{b.add(operands[0], b.mul(b.resize(operands[1], 64, true), getElementBytes(getPointeeType(add.getType()))))};
+        return Results{b.add(operands[0], b.mul(b.resize(operands[1], 64, true),
+                                                getElementBytes(getPointeeType(add.getType()))))};
       })
       .Default([&](auto) -> Results {
-        Operation *copy = b.cloneWith(op, operands, llvm::map_to_vector(op->getResultTypes(), [&](Type type) { return withElement(like, getLoweredElement(type)); }));
+        Operation *copy =
+            b.cloneWith(op, operands, llvm::map_to_vector(op->getResultTypes(), [&](Type type) {
+                          return withElement(like, getLoweredElement(type));
+                        }));
         return copy->getNumResults() == 1 ? Results{b.foldNew(copy)} : Results(copy->getResults());
       });
 }
@@ -48,7 +52,10 @@ void lowerScalarOps(Operation *function) {
 }
 
 Value getFirstElement(Builder &b, const LinearIndex &index, Value part, ArrayRef<int8_t> map) {
-  return b.add(b.sumSteps(part, llvm::map_to_vector(map, [&](int8_t bit) { return bit == noBit ? 0 : index.steps[bit]; })), index.start);
+  return b.add(
+      b.sumSteps(part, llvm::map_to_vector(
+                           map, [&](int8_t bit) { return bit == noBit ? 0 : index.steps[bit]; })),
+      index.start);
 }
 
 SmallVector<uint32_t> getSubsets(uint32_t bits) {
@@ -77,7 +84,8 @@ Value Elements::get(Value tile, uint32_t index) {
   if (Operation *op = tile.getDefiningOp(); op && isTile(tile) && !Carried::of(tile))
     atDefinition.setInsertionPoint(op);
   Builder &b = coldBuilder ? *coldBuilder : atDefinition;
-  const Value element = isTile(tile) ? make(b, tile, index) : PtrCastOp::create(b, b.getI64Type(), tile);
+  const Value element =
+      isTile(tile) ? make(b, tile, index) : PtrCastOp::create(b, b.getI64Type(), tile);
   return (coldBuilder ? cold : hot)[{tile, index}] = element;
 }
 
@@ -99,7 +107,8 @@ Value Elements::make(Builder &b, Value tile, uint32_t index) {
   if (auto splat = dyn_cast<SplatOp>(op))
     return get(splat.getScalar(), 0);
 
-  // An element that is a known distance from another takes one add, which often folds into an access.
+  // An element that is a known distance from another takes one add, which often folds into an
+  // access.
   const IndexFacts facts = indices.get(tile);
   const uint32_t moved = index & ~facts.guardedBits() & facts.knownBits();
   if (moved)
@@ -135,12 +144,14 @@ Value Elements::isLinear(Builder &b, Value tile, uint32_t first, uint32_t run) {
       continue;
     Operation *op = value.getDefiningOp();
     if (auto shapeOp = dyn_cast<ShapeOpInterface>(op)) {
-      runs.insert({op->getOperand(0), mapIndex(start, shapeOp.getSourceBits()), mapIndex(bits, shapeOp.getSourceBits())});
+      runs.insert({op->getOperand(0), mapIndex(start, shapeOp.getSourceBits()),
+                   mapIndex(bits, shapeOp.getSourceBits())});
       continue;
     }
     for (Value operand : llvm::make_filter_range(op->getOperands(), isTile))
       runs.insert({operand, start, bits});
-    // If the operand rises through the run, and the ends are the right distance apart, so is all between.
+    // If the operand rises through the run, and the ends are the right distance apart, so is all
+    // between.
     const std::optional<bool> isSigned = isSignedBreak(op);
     if (!isSigned || !(bits & ~indices.get(op->getOperand(0)).uniformBits()))
       continue;
@@ -157,12 +168,16 @@ Value Elements::isLinear(Builder &b, Value tile, uint32_t first, uint32_t run) {
 }
 
 /// Whether a rising run has one quotient, without dividing its last element too.
-Value Elements::staysInPeriod(Builder &b, Operation *division, uint32_t first, uint32_t run, bool isSigned) {
+Value Elements::staysInPeriod(Builder &b, Operation *division, uint32_t first, uint32_t run,
+                              bool isSigned) {
   using enum arith::CmpIPredicate;
   const Value x = get(division->getOperand(0), first), period = get(division->getOperand(1), first);
-  const Value rest = isSigned ? b.make<arith::RemSIOp>(x, period) : b.make<arith::RemUIOp>(x, period);
-  const Value isUsual = isSigned ? b.bitAnd(b.compare(sge, x, 0), b.compare(sgt, period, 0)) : b.compare(ne, period, 0);
-  return b.bitAnd(isUsual, b.compare(ugt, b.sub(period, rest), indices.get(division->getOperand(0)).span(run).value_or(-1)));
+  const Value rest =
+      isSigned ? b.make<arith::RemSIOp>(x, period) : b.make<arith::RemUIOp>(x, period);
+  const Value isUsual = isSigned ? b.bitAnd(b.compare(sge, x, 0), b.compare(sgt, period, 0))
+                                 : b.compare(ne, period, 0);
+  return b.bitAnd(isUsual, b.compare(ugt, b.sub(period, rest),
+                                     indices.get(division->getOperand(0)).span(run).value_or(-1)));
 }
 
 /// Whether a run that is linear also rises from its first element to its last without wrapping.
@@ -174,7 +189,8 @@ Value Elements::isMonotonic(Builder &b, Value tile, uint32_t first, uint32_t run
     return b.boolean(false);
   if (!(run & ~facts.uniformBits() & ~facts.bitsWithin(width - 1)))
     return b.boolean(true);
-  return b.compare(isSigned ? Builder::Predicate::sle : Builder::Predicate::ule, get(tile, first), get(tile, first | run));
+  return b.compare(isSigned ? Builder::Predicate::sle : Builder::Predicate::ule, get(tile, first),
+                   get(tile, first | run));
 }
 
 Value Elements::test(Builder &b, Value mask, uint32_t first, uint32_t run, bool all) {
@@ -186,11 +202,13 @@ Value Elements::test(Builder &b, Value mask, uint32_t first, uint32_t run, bool 
     return get(mask, first);
   if (!(run & ~facts.uniformBits())) {
     const Value isUniform = isLinear(b, mask, first, run);
-    return all ? b.bitAnd(isUniform, get(mask, first)) : b.bitOr(b.bitNot(isUniform), get(mask, first));
+    return all ? b.bitAnd(isUniform, get(mask, first))
+               : b.bitOr(b.bitNot(isUniform), get(mask, first));
   }
   Operation *op = mask.getDefiningOp();
   if (auto shapeOp = dyn_cast_if_present<ShapeOpInterface>(op))
-    return test(b, op->getOperand(0), mapIndex(first, shapeOp.getSourceBits()), mapIndex(run, shapeOp.getSourceBits()), all);
+    return test(b, op->getOperand(0), mapIndex(first, shapeOp.getSourceBits()),
+                mapIndex(run, shapeOp.getSourceBits()), all);
   if (isa_and_present<arith::AndIOp>(op) && recomputable.contains(mask)) {
     const Value left = test(b, op->getOperand(0), first, run, all);
     return b.bitAnd(left, test(b, op->getOperand(1), first, run, all));
@@ -202,21 +220,26 @@ Value Elements::test(Builder &b, Value mask, uint32_t first, uint32_t run, bool 
 }
 
 /// A rising run is compared with a uniform bound by its two ends. Null for other comparisons.
-Value Elements::testComparison(Builder &b, arith::CmpIOp op, uint32_t first, uint32_t run, bool all) {
+Value Elements::testComparison(Builder &b, arith::CmpIOp op, uint32_t first, uint32_t run,
+                               bool all) {
   using enum arith::CmpIPredicate;
   const bool boundIsRight = !(run & ~indices.get(op.getRhs()).uniformBits());
-  const Value rising = op->getOperand(boundIsRight ? 0 : 1), bound = op->getOperand(boundIsRight ? 1 : 0);
-  if (op.getPredicate() == eq || op.getPredicate() == ne || (run & ~(indices.get(bound).uniformBits() & indices.get(rising).nonNegativeBits())))
+  const Value rising = op->getOperand(boundIsRight ? 0 : 1),
+              bound = op->getOperand(boundIsRight ? 1 : 0);
+  if (op.getPredicate() == eq || op.getPredicate() == ne ||
+      (run & ~(indices.get(bound).uniformBits() & indices.get(rising).nonNegativeBits())))
     return nullptr;
   Value isRegular = isLinear(b, rising, first, run);
   isRegular = b.bitAnd(isRegular, isLinear(b, bound, first, run));
   isRegular = b.bitAnd(isRegular, isMonotonic(b, rising, first, run, op.getPredicate() <= sge));
-  const bool endsFalse = llvm::is_contained({slt, sle, ult, ule}, op.getPredicate()) == boundIsRight;
+  const bool endsFalse =
+      llvm::is_contained({slt, sle, ult, ule}, op.getPredicate()) == boundIsRight;
   const Value end = get(op.getResult(), endsFalse == all ? first | run : first);
   return all ? b.bitAnd(isRegular, end) : b.bitOr(b.bitNot(isRegular), end);
 }
 
-std::pair<arith::CmpIOp, uint32_t> Elements::findRange(Value mask, uint32_t first, ArrayRef<int8_t> order) const {
+std::pair<arith::CmpIOp, uint32_t> Elements::findRange(Value mask, uint32_t first,
+                                                       ArrayRef<int8_t> order) const {
   const uint32_t run = imageOf(order);
   auto varies = [&](Value tile) {
     const IndexFacts facts = indices.get(tile);
@@ -224,21 +247,28 @@ std::pair<arith::CmpIOp, uint32_t> Elements::findRange(Value mask, uint32_t firs
   };
   Operation *op = mask.getDefiningOp();
   if (auto shapeOp = dyn_cast_if_present<ShapeOpInterface>(op))
-    return findRange(op->getOperand(0), mapIndex(first, shapeOp.getSourceBits()), composeBits(order, shapeOp.getSourceBits()));
-  if (isa_and_present<arith::AndIOp>(op) && recomputable.contains(mask) && varies(op->getOperand(0)) != varies(op->getOperand(1)))
+    return findRange(op->getOperand(0), mapIndex(first, shapeOp.getSourceBits()),
+                     composeBits(order, shapeOp.getSourceBits()));
+  if (isa_and_present<arith::AndIOp>(op) && recomputable.contains(mask) &&
+      varies(op->getOperand(0)) != varies(op->getOperand(1)))
     return findRange(op->getOperand(varies(op->getOperand(0)) ? 0 : 1), first, order);
   auto range = dyn_cast_if_present<arith::CmpIOp>(op);
-  if (!range || !llvm::is_contained({arith::CmpIPredicate::slt, arith::CmpIPredicate::ult}, range.getPredicate()) || varies(range.getRhs()))
+  if (!range ||
+      !llvm::is_contained({arith::CmpIPredicate::slt, arith::CmpIPredicate::ult},
+                          range.getPredicate()) ||
+      varies(range.getRhs()))
     return {};
   const IndexFacts facts = indices.get(range.getLhs());
-  const bool rises = ArrayRef<int8_t>(facts.risingBits(1)).take_front(order.size()) == order && !(run & ~facts.bitsWithin(getElementBits(range.getLhs().getType()) - 1));
+  const bool rises = ArrayRef<int8_t>(facts.risingBits(1)).take_front(order.size()) == order &&
+                     !(run & ~facts.bitsWithin(getElementBits(range.getLhs().getType()) - 1));
   return {rises ? range : nullptr, first};
 }
 
 Value Elements::combineRun(Builder &b, Value mask, uint32_t first, uint32_t run, bool all) {
   Value result = b.boolean(all);
   for (uint32_t offset : getSubsets(run))
-    result = all ? b.bitAnd(result, get(mask, first | offset)) : b.bitOr(result, get(mask, first | offset));
+    result = all ? b.bitAnd(result, get(mask, first | offset))
+                 : b.bitOr(result, get(mask, first | offset));
   return result;
 }
 

@@ -1,7 +1,7 @@
 // The scalar that stands for one element of a tile. Both the GPU and the CPU lowering build on it.
 //
-// New code goes beside the tile ops, which stay until the end. Index arithmetic is computed only for
-// the elements that someone asks for: a 16-byte access needs one address, not sixteen.
+// New code goes beside the tile ops, which stay until the end. Index arithmetic is computed only
+// for the elements that someone asks for: a 16-byte access needs one address, not sixteen.
 #pragma once
 
 #include "Common/Dialects.h"
@@ -12,14 +12,16 @@ namespace tile::ir {
 
 /// A pointer becomes `i64`.
 Type getLoweredElement(Type type);
-/// An elementwise op in upstream's terms, on lowered operands that are scalars or vectors like `like`.
+/// An elementwise op in upstream's terms, on lowered operands that are scalars or vectors like
+/// `like`.
 SmallVector<Value> lowerElementwise(Builder &b, Operation *op, ValueRange operands, Type like);
 /// Lowers the elementwise tile ops that work on scalars, and makes every pointer an `i64`.
 void lowerScalarOps(Operation *function);
 
 /// Turns each `tile.mask_test` into scalar arithmetic.
 void lowerMaskTests(func::FuncOp kernel);
-/// The first element of an index tile in the part numbered `part`, whose bits are the index bits `map`.
+/// The first element of an index tile in the part numbered `part`, whose bits are the index bits
+/// `map`.
 Value getFirstElement(Builder &b, const LinearIndex &index, Value part, ArrayRef<int8_t> map);
 
 class Elements {
@@ -32,20 +34,29 @@ public:
   SmallVector<Value> get(ValueRange tiles, uint32_t index);
   void set(Value tile, uint32_t index, Value element);
   /// Whether `get` computes the op's result, so that nothing needs to be done for the op itself.
-  bool isOnDemand(Operation *op) const { return recomputable.contains(op) || isa<ShapeOpInterface>(op); }
+  bool isOnDemand(Operation *op) const {
+    return recomputable.contains(op) || isa<ShapeOpInterface>(op);
+  }
 
-  /// Whether the guarded steps of `tile` hold in the run that starts at `first` and spans the bits `run`.
+  /// Whether the guarded steps of `tile` hold in the run that starts at `first` and spans the bits
+  /// `run`.
   Value isLinear(Builder &b, Value tile, uint32_t first, uint32_t run);
   /// If true, so is all of the mask's run. A null mask is true.
-  Value isAllTrue(Builder &b, Value mask, uint32_t first, uint32_t run) { return test(b, mask, first, run, true); }
+  Value isAllTrue(Builder &b, Value mask, uint32_t first, uint32_t run) {
+    return test(b, mask, first, run, true);
+  }
   /// If false, so is all of the mask's run.
-  Value mayBeTrue(Builder &b, Value mask, uint32_t first, uint32_t run) { return test(b, mask, first, run, false); }
+  Value mayBeTrue(Builder &b, Value mask, uint32_t first, uint32_t run) {
+    return test(b, mask, first, run, false);
+  }
 
   /// If all that varies in a mask's run is one `x < bound` with `x` rising by one along the bits of
   /// `order`: that comparison, and the run's first index in it. Otherwise null.
-  std::pair<arith::CmpIOp, uint32_t> findRange(Value mask, uint32_t first, ArrayRef<int8_t> order) const;
+  std::pair<arith::CmpIOp, uint32_t> findRange(Value mask, uint32_t first,
+                                               ArrayRef<int8_t> order) const;
 
-  /// Runs `body`, which fills a rarely taken branch through `b`. What it asks for is computed there.
+  /// Runs `body`, which fills a rarely taken branch through `b`. What it asks for is computed
+  /// there.
   SmallVector<Value> inColdBranch(Builder &b, Builder::Body body);
 
   /// Gives the scalars that were `set` to their users, and erases the tile ops.

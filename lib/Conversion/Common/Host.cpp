@@ -5,8 +5,10 @@
 namespace tile::ir {
 
 Value loadField(Builder &b, Value pointer, size_t offset, Type type) {
-  const Value field = LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer, LLVM::GEPArg(static_cast<int32_t>(offset)));
-  return fromStored(b, LLVM::LoadOp::create(b, b.getIntegerType(8 * getElementBytes(type)), field), type);
+  const Value field = LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer,
+                                          LLVM::GEPArg(static_cast<int32_t>(offset)));
+  return fromStored(b, LLVM::LoadOp::create(b, b.getIntegerType(8 * getElementBytes(type)), field),
+                    type);
 }
 
 Value PackedReader::read(Builder &b, Type type) {
@@ -16,20 +18,23 @@ Value PackedReader::read(Builder &b, Type type) {
 }
 
 Value toPointer(Builder &b, Value address) {
-  return LLVM::IntToPtrOp::create(b, withElement(address.getType(), LLVM::LLVMPointerType::get(b.getContext())), address);
+  return LLVM::IntToPtrOp::create(
+      b, withElement(address.getType(), LLVM::LLVMPointerType::get(b.getContext())), address);
 }
 
 Value updateAtomically(Builder &b, AtomicKind kind, Value pointer, Value value, Value expected) {
   using enum LLVM::AtomicBinOp;
   using enum LLVM::AtomicOrdering;
   auto exchangeIfEqual = [&](Value seen, Value next) -> Value {
-    return LLVM::ExtractValueOp::create(b, LLVM::AtomicCmpXchgOp::create(b, pointer, seen, next, acq_rel, acquire), 0);
+    return LLVM::ExtractValueOp::create(
+        b, LLVM::AtomicCmpXchgOp::create(b, pointer, seen, next, acq_rel, acquire), 0);
   };
   if (kind == AtomicKind::CompareExchange)
     return exchangeIfEqual(expected, value);
   if (isa<IntegerType>(value.getType())) {
     constexpr std::array operations = {add, _and, _or, _xor, max, min, umax, umin, xchg};
-    return LLVM::AtomicRMWOp::create(b, operations[static_cast<size_t>(kind)], pointer, value, acq_rel);
+    return LLVM::AtomicRMWOp::create(b, operations[static_cast<size_t>(kind)], pointer, value,
+                                     acq_rel);
   }
 
   // The add stays an `arith` op, so that narrow floats are expanded as everywhere else.
@@ -37,11 +42,15 @@ Value updateAtomically(Builder &b, AtomicKind kind, Value pointer, Value value, 
   auto retry = [&](OpBuilder &inside, Location, ValueRange seen) {
     const OpBuilder::InsertionGuard guard(b);
     b.setInsertionPointToEnd(inside.getInsertionBlock());
-    const Value found = exchangeIfEqual(seen[0], b.toBits(b.make<arith::AddFOp>(b.bitcast(seen[0], value.getType()), value)));
+    const Value found = exchangeIfEqual(
+        seen[0], b.toBits(b.make<arith::AddFOp>(b.bitcast(seen[0], value.getType()), value)));
     scf::ConditionOp::create(b, b.compare(Builder::Predicate::ne, found, seen[0]), found);
   };
   const Value first = LLVM::LoadOp::create(b, bits, pointer, 0, /*isVolatile=*/true);
-  auto loop = scf::WhileOp::create(b, bits, first, retry, [](OpBuilder &inside, Location at, ValueRange found) { scf::YieldOp::create(inside, at, found); });
+  auto loop = scf::WhileOp::create(b, bits, first, retry,
+                                   [](OpBuilder &inside, Location at, ValueRange found) {
+                                     scf::YieldOp::create(inside, at, found);
+                                   });
   return b.bitcast(loop.getResult(0), value.getType());
 }
 

@@ -1,4 +1,5 @@
-// What the code for `cpu` and for `sim` has in common, and the table of sites that all targets share.
+// What the code for `cpu` and for `sim` has in common, and the table of sites that all targets
+// share.
 #pragma once
 
 #include "Common/Dialects.h"

@@ -14,13 +14,16 @@ public:
     warps.clear();
     if (layout && layout->threads.size() > laneBits) {
       warps.assign(layout->threads.begin() + laneBits, layout->threads.end());
-      warp = b.shift(b.make<arith::IndexCastUIOp>(b.getI32Type(), gpu::ThreadIdOp::create(b, gpu::Dimension::x)), -static_cast<int>(laneBits));
+      warp = b.shift(b.make<arith::IndexCastUIOp>(b.getI32Type(),
+                                                  gpu::ThreadIdOp::create(b, gpu::Dimension::x)),
+                     -static_cast<int>(laneBits));
     }
     const uint32_t run = ((1U << getIndexBits(op.getMask())) - 1) & ~imageOf(warps);
     op->replaceAllUsesWith(inColdBranch(b, [&]() -> SmallVector<Value> {
       if (!recomputable.contains(op.getMask()))
         return {b.boolean(!op.getAll())};
-      return {op.getAll() ? isAllTrue(b, op.getMask(), 0, run) : mayBeTrue(b, op.getMask(), 0, run)};
+      return {op.getAll() ? isAllTrue(b, op.getMask(), 0, run)
+                          : mayBeTrue(b, op.getMask(), 0, run)};
     }));
     op.erase();
   }
@@ -28,10 +31,13 @@ public:
 private:
   Value make(Builder &b, Value tile, uint32_t index) override {
     const std::optional<LinearIndex> linear = getLinearIndex(tile.getDefiningOp());
-    return linear && !index && !warps.empty() ? getFirstElement(b, *linear, warp, warps) : Elements::make(b, tile, index);
+    return linear && !index && !warps.empty() ? getFirstElement(b, *linear, warp, warps)
+                                              : Elements::make(b, tile, index);
   }
 
-  Value combineRun(Builder &b, Value, uint32_t, uint32_t, bool all) override { return b.boolean(!all); }
+  Value combineRun(Builder &b, Value, uint32_t, uint32_t, bool all) override {
+    return b.boolean(!all);
+  }
 
   BitMap warps;
   Value warp;
@@ -39,25 +45,30 @@ private:
 
 bool isMadeInOrder(Value tile) {
   Operation *op = tile.getDefiningOp();
-  return op && !isa<ShapeOpInterface>(op) && llvm::all_of(llvm::make_filter_range(op->getOperands(), isTile), isMadeInOrder);
+  return op && !isa<ShapeOpInterface>(op) &&
+         llvm::all_of(llvm::make_filter_range(op->getOperands(), isTile), isMadeInOrder);
 }
 
-/// The one layout of the branches that a test chooses between, if warps need not agree on the choice.
+/// The one layout of the branches that a test chooses between, if warps need not agree on the
+/// choice.
 std::optional<Layout> findWarpLayout(MaskTestOp test, const Recomputable &recomputable) {
   Operation *branch = test;
   while (branch->hasOneUse() && (branch == test || isa<arith::AndIOp, arith::OrIOp>(branch)))
     branch = *branch->user_begin();
-  if (!isa<scf::IfOp>(branch) || !llvm::all_of(branch->getResults(), isTile) || !recomputable.contains(test.getMask()) || !isMadeInOrder(test.getMask()))
+  if (!isa<scf::IfOp>(branch) || !llvm::all_of(branch->getResults(), isTile) ||
+      !recomputable.contains(test.getMask()) || !isMadeInOrder(test.getMask()))
     return std::nullopt;
   std::optional<Layout> common;
   const WalkResult result = branch->walk([&](Operation *op) {
     if (isa<MaskTestOp>(op))
       return WalkResult::advance();
-    if (isa<BarrierOp, ReduceOp, ScanOp, ShapeOpInterface, AtomicOp, AssertOp>(op) || (isa<StoreOp>(op) && !isTile(op->getOperand(0))))
+    if (isa<BarrierOp, ReduceOp, ScanOp, ShapeOpInterface, AtomicOp, AssertOp>(op) ||
+        (isa<StoreOp>(op) && !isTile(op->getOperand(0))))
       return WalkResult::interrupt();
     for (Value operand : llvm::make_filter_range(op->getOperands(), isTile)) {
       common = common ? common : getLayout(operand.getType());
-      if (isa<ConvertLayoutOp>(op) || getLayout(operand.getType()) != common || getIndexBits(operand) != getIndexBits(test.getMask()))
+      if (isa<ConvertLayoutOp>(op) || getLayout(operand.getType()) != common ||
+          getIndexBits(operand) != getIndexBits(test.getMask()))
         return WalkResult::interrupt();
     }
     return WalkResult::advance();

@@ -9,7 +9,8 @@ namespace tile::ir {
 Value toStored(Builder &b, Value element);
 Value fromStored(Builder &b, Value stored, Type element);
 
-/// One element as an integer, and several as a vector of at most 32-bit words, or of 64-bit elements.
+/// One element as an integer, and several as a vector of at most 32-bit words, or of 64-bit
+/// elements.
 Value pack(Builder &b, ArrayRef<Value> elements);
 SmallVector<Value> unpack(Builder &b, Value packed, Type element);
 
@@ -25,6 +26,7 @@ Value joinVectors(Builder &b, ArrayRef<Value> parts);
 /// Calls a function that is declared on first use. `result` may be null.
 Value callExternal(Builder &b, StringRef name, Type result, ValueRange operands);
 /// The results of inline PTX. `isPure` lets LLVM move and drop it.
-SmallVector<Value> emitPtx(Builder &b, const Twine &text, const Twine &constraints, TypeRange results, ValueRange operands, bool isPure);
+SmallVector<Value> emitPtx(Builder &b, const Twine &text, const Twine &constraints,
+                           TypeRange results, ValueRange operands, bool isPure);
 
 } // namespace tile::ir

@@ -32,10 +32,16 @@ public:
     operands.push_back(value);
     add(std::to_string(result));
   }
-  std::string address(Space space, Value value) { return "[" + input(space == Space::Shared ? b.resize(value, 32, false) : value) + "]"; }
-  std::string guard(Value predicate) { return getConstantInteger(predicate).value_or(0) ? "" : "@" + input(predicate) + " "; }
+  std::string address(Space space, Value value) {
+    return "[" + input(space == Space::Shared ? b.resize(value, 32, false) : value) + "]";
+  }
+  std::string guard(Value predicate) {
+    return getConstantInteger(predicate).value_or(0) ? "" : "@" + input(predicate) + " ";
+  }
 
-  SmallVector<Value> emit(const Twine &text) { return emitPtx(b, text, llvm::join(constraints, ","), results, operands, false); }
+  SmallVector<Value> emit(const Twine &text) {
+    return emitPtx(b, text, llvm::join(constraints, ","), results, operands, false);
+  }
 
 private:
   static std::string getConstraint(Type type) {
@@ -57,17 +63,25 @@ private:
 class Words {
 public:
   explicit Words(Type type) : type(type) {
-    const unsigned total = getElementBits(type) * (isa<VectorType>(type) ? cast<VectorType>(type).getNumElements() : 1);
+    const unsigned total = getElementBits(type) *
+                           (isa<VectorType>(type) ? cast<VectorType>(type).getNumElements() : 1);
     bits = std::min(total, std::max(getElementBits(type), 32U));
     count = total / bits;
   }
 
   SmallVector<Value> split(Builder &b, Value value) const {
     const Type word = b.getIntegerType(bits);
-    return llvm::map_to_vector(splitVector(b, reinterpret(b, value, count > 1 ? VectorType::get(count, word) : word)), [&](Value part) { return b.resize(part, std::max(bits, 16U), false); });
+    return llvm::map_to_vector(
+        splitVector(b, reinterpret(b, value, count > 1 ? VectorType::get(count, word) : word)),
+        [&](Value part) { return b.resize(part, std::max(bits, 16U), false); });
   }
-  Value join(Builder &b, ArrayRef<Value> parts) const { return reinterpret(b, count > 1 ? joinScalars(b, parts) : b.resize(parts.front(), bits, false), type); }
-  std::string suffix() const { return (count > 1 ? ".v" + std::to_string(count) : "") + ".b" + std::to_string(bits); }
+  Value join(Builder &b, ArrayRef<Value> parts) const {
+    return reinterpret(b, count > 1 ? joinScalars(b, parts) : b.resize(parts.front(), bits, false),
+                       type);
+  }
+  std::string suffix() const {
+    return (count > 1 ? ".v" + std::to_string(count) : "") + ".b" + std::to_string(bits);
+  }
 
 private:
   Type type;
@@ -91,26 +105,34 @@ Value lowerLoad(Builder &b, ThreadLoadOp op) {
   const Words words(op.getType());
   const SmallVector<Value> others = words.split(b, op.getOther());
   Instruction ptx(b);
-  const std::string targets = braced(llvm::map_to_vector(others, [&](Value word) { return ptx.result(word.getType()); }));
-  const std::string guard = ptx.guard(op.getPredicate()), address = ptx.address(op.getSpace(), op.getAddress());
+  const std::string targets =
+      braced(llvm::map_to_vector(others, [&](Value word) { return ptx.result(word.getType()); }));
+  const std::string guard = ptx.guard(op.getPredicate()),
+                    address = ptx.address(op.getSpace(), op.getAddress());
   if (!guard.empty())
     for (auto [i, other] : llvm::enumerate(others))
       ptx.preset(i, other);
-  return words.join(b, ptx.emit(guard + "ld" + getQualifiers(op, op.getIsVolatile()) + words.suffix() + " " + targets + ", " + address + ";"));
+  return words.join(b, ptx.emit(guard + "ld" + getQualifiers(op, op.getIsVolatile()) +
+                                words.suffix() + " " + targets + ", " + address + ";"));
 }
 
 void lowerStore(Builder &b, ThreadStoreOp op) {
   const Words words(op.getValue().getType());
   Instruction ptx(b);
-  const std::string guard = ptx.guard(op.getPredicate()), address = ptx.address(op.getSpace(), op.getAddress());
-  const std::string sources = braced(llvm::map_to_vector(words.split(b, op.getValue()), [&](Value word) { return ptx.input(word); }));
-  ptx.emit(guard + "st" + getQualifiers(op, false) + words.suffix() + " " + address + ", " + sources + ";");
+  const std::string guard = ptx.guard(op.getPredicate()),
+                    address = ptx.address(op.getSpace(), op.getAddress());
+  const std::string sources = braced(llvm::map_to_vector(
+      words.split(b, op.getValue()), [&](Value word) { return ptx.input(word); }));
+  ptx.emit(guard + "st" + getQualifiers(op, false) + words.suffix() + " " + address + ", " +
+           sources + ";");
 }
 
 /// bf16 has an atomic add only from sm_90 on, so it is a loop around a `cas`.
 std::string spellBfloatAdd(StringRef prefix, StringRef old, StringRef address, StringRef value) {
-  return llvm::formatv("{{ .reg .b16 seen, sum, one; .reg .pred again; mov.b16 one, 0x3f80; mov.b16 {1}, 0; retry: mov.b16 seen, {1}; "
-                       "fma.rn.bf16 sum, seen, one, {3}; {0}.cas.b16 {1}, {2}, seen, sum; setp.ne.b16 again, {1}, seen; @again bra retry; }",
+  return llvm::formatv("{{ .reg .b16 seen, sum, one; .reg .pred again; mov.b16 one, 0x3f80; "
+                       "mov.b16 {1}, 0; retry: mov.b16 seen, {1}; "
+                       "fma.rn.bf16 sum, seen, one, {3}; {0}.cas.b16 {1}, {2}, seen, sum; "
+                       "setp.ne.b16 again, {1}, seen; @again bra retry; }",
                        prefix, old, address, value);
 }
 
@@ -120,22 +142,33 @@ Value lowerAtomic(Builder &b, ThreadAtomicOp op, unsigned arch) {
   const std::string bits = std::to_string(getElementBits(type));
   std::string operation = stringifyAtomicKind(kind).str() + ".b" + bits;
   if (kind == AtomicKind::Add)
-    operation = type.isBF16() ? "add.noftz.bf16" : type.isF16() ? "add.noftz.f16" : (isa<FloatType>(type) ? "add.f" : "add.u") + bits;
+    operation = type.isBF16()  ? "add.noftz.bf16"
+                : type.isF16() ? "add.noftz.f16"
+                               : (isa<FloatType>(type) ? "add.f" : "add.u") + bits;
   else if (kind >= AtomicKind::Max && kind <= AtomicKind::UMin)
-    operation = stringifyAtomicKind(kind).take_back(3).str() + (kind >= AtomicKind::UMax ? ".u" : ".s") + bits;
+    operation = stringifyAtomicKind(kind).take_back(3).str() +
+                (kind >= AtomicKind::UMax ? ".u" : ".s") + bits;
   else if (kind == AtomicKind::Exchange)
     operation = "exch.b" + bits;
 
   const Value value = b.toBits(op.getValue());
   Instruction ptx(b);
-  const std::string old = ptx.result(value.getType()), address = ptx.address(op.getSpace(), op.getAddress());
-  const std::string expected = kind == AtomicKind::CompareExchange ? ptx.input(op.getExpected()) + ", " : "", operand = ptx.input(value);
+  const std::string old = ptx.result(value.getType()),
+                    address = ptx.address(op.getSpace(), op.getAddress());
+  const std::string expected = kind == AtomicKind::CompareExchange
+                                   ? ptx.input(op.getExpected()) + ", "
+                                   : "",
+                    operand = ptx.input(value);
   const std::string guard = ptx.guard(op.getPredicate());
   ptx.preset(0, b.zero(value.getType()));
-  const std::string prefix = llvm::formatv("atom.{0}.{1}.{2}", stringifyOrdering(op.getOrdering()), stringifyScope(op.getScope()), stringifySpace(op.getSpace()));
-  std::string text = guard + prefix + "." + operation + " " + old + ", " + address + ", " + expected + operand + ";";
+  const std::string prefix =
+      llvm::formatv("atom.{0}.{1}.{2}", stringifyOrdering(op.getOrdering()),
+                    stringifyScope(op.getScope()), stringifySpace(op.getSpace()));
+  std::string text = guard + prefix + "." + operation + " " + old + ", " + address + ", " +
+                     expected + operand + ";";
   if (type.isBF16() && arch < 90)
-    text = "{ " + (guard.empty() ? "" : "@!" + guard.substr(1) + "bra done; ") + spellBfloatAdd(prefix, old, address, operand) + " done: }";
+    text = "{ " + (guard.empty() ? "" : "@!" + guard.substr(1) + "bra done; ") +
+           spellBfloatAdd(prefix, old, address, operand) + " done: }";
   return b.bitcast(ptx.emit(text).front(), type);
 }
 
@@ -144,24 +177,31 @@ void lowerFail(Builder &b, ThreadFailOp op, uint32_t site) {
   Instruction ptx(b);
   for (Value operand : op->getOperands())
     ptx.input(operand);
-  ptx.emit("{ .reg .b32 old; .reg .pred first; atom.global.sys.cas.b32 old, [$0], 0, " + Twine(site + 1) +
-           "; setp.eq.b32 first, old, 0; @first st.global.b32 [$0+4], $1; @first st.global.b32 [$0+8], $2; @first st.global.b32 [$0+12], $3; exit; }");
+  ptx.emit("{ .reg .b32 old; .reg .pred first; atom.global.sys.cas.b32 old, [$0], 0, " +
+           Twine(site + 1) +
+           "; setp.eq.b32 first, old, 0; @first st.global.b32 [$0+4], $1; @first st.global.b32 "
+           "[$0+8], $2; @first st.global.b32 [$0+12], $3; exit; }");
 }
 
 class ThreadLowering {
 public:
-  ThreadLowering(gpu::GPUFuncOp function, SiteTable &sites, unsigned arch) : function(function), sites(sites), arch(arch), threads(getInteger(function, attr::threads, 1)) {}
+  ThreadLowering(gpu::GPUFuncOp function, SiteTable &sites, unsigned arch)
+      : function(function), sites(sites), arch(arch),
+        threads(getInteger(function, attr::threads, 1)) {}
 
   void run() {
     Builder atStart(&function.front().front());
     const int64_t blockThreads = threads * getInteger(function, attr::programsPerBlock, 1);
-    function->setAttr("nvvm.maxntid", atStart.getDenseI32ArrayAttr({static_cast<int32_t>(blockThreads)}));
+    function->setAttr("nvvm.maxntid",
+                      atStart.getDenseI32ArrayAttr({static_cast<int32_t>(blockThreads)}));
     if (const int64_t limit = getInteger(function, attr::maxRegisters))
       function->setAttr("nvvm.maxnreg", atStart.getI32IntegerAttr(static_cast<int32_t>(limit)));
     members = atStart.i32(-1);
     if (threads < warpSize) {
-      const Value lane = emitPtx(atStart, "mov.u32 $0, %laneid;", "=r", atStart.getI32Type(), {}, true).front();
-      members = LLVM::ShlOp::create(atStart, atStart.i32((int64_t{1} << threads) - 1), atStart.bitAnd(lane, -threads));
+      const Value lane =
+          emitPtx(atStart, "mov.u32 $0, %laneid;", "=r", atStart.getI32Type(), {}, true).front();
+      members = LLVM::ShlOp::create(atStart, atStart.i32((int64_t{1} << threads) - 1),
+                                    atStart.bitAnd(lane, -threads));
     }
     function.walk([&](Operation *op) {
       if (!isa_and_present<TileDialect>(op->getDialect()))
@@ -178,7 +218,8 @@ private:
   static constexpr int64_t warpSize = 1 << laneBits;
 
   Value callIntrinsic(Builder &b, StringRef name, TypeRange results, ValueRange operands) {
-    auto call = LLVM::CallIntrinsicOp::create(b, results, b.getStringAttr("llvm.nvvm." + name), operands, LLVM::FastmathFlagsAttr());
+    auto call = LLVM::CallIntrinsicOp::create(b, results, b.getStringAttr("llvm.nvvm." + name),
+                                              operands, LLVM::FastmathFlagsAttr());
     return results.empty() ? nullptr : call.getResult(0);
   }
 
@@ -187,16 +228,22 @@ private:
         .Case([&](ThreadLoadOp load) { return lowerLoad(b, load); })
         .Case([&](ThreadStoreOp store) { return lowerStore(b, store), Value(); })
         .Case([&](ThreadAtomicOp atomic) { return lowerAtomic(b, atomic, arch); })
-        .Case([&](ThreadFailOp fail) { return lowerFail(b, fail, sites.add(fail.getLoc(), fail.getMessage())), Value(); })
+        .Case([&](ThreadFailOp fail) {
+          return lowerFail(b, fail, sites.add(fail.getLoc(), fail.getMessage())), Value();
+        })
         .Case([&](SharedBaseOp) { return getSharedBase(b); })
         .Case([&](BarrierOp) {
-          return threads <= warpSize ? callIntrinsic(b, "bar.warp.sync", {}, members) : callIntrinsic(b, "barrier.cta.sync.aligned.all", {}, b.i32(0));
+          return threads <= warpSize
+                     ? callIntrinsic(b, "bar.warp.sync", {}, members)
+                     : callIntrinsic(b, "barrier.cta.sync.aligned.all", {}, b.i32(0));
         })
         .Case([&](ThreadShuffleOp shuffle) {
           // The high byte keeps lanes within segments as wide as the program.
-          const Value segments = b.i32((warpSize - std::min(threads, warpSize)) << 8 | (warpSize - 1));
-          return callIntrinsic(b, shuffle.getMode() == ShuffleMode::Xor ? "shfl.sync.bfly.i32" : "shfl.sync.idx.i32", b.getI32Type(),
-                               {members, shuffle.getValue(), shuffle.getLane(), segments});
+          const Value segments =
+              b.i32((warpSize - std::min(threads, warpSize)) << 8 | (warpSize - 1));
+          return callIntrinsic(
+              b, shuffle.getMode() == ShuffleMode::Xor ? "shfl.sync.bfly.i32" : "shfl.sync.idx.i32",
+              b.getI32Type(), {members, shuffle.getValue(), shuffle.getLane(), segments});
         })
         .Default(Value());
   }
@@ -208,7 +255,9 @@ private:
     auto global = dyn_cast_if_present<LLVM::GlobalOp>(SymbolTable::lookupSymbolIn(module, name));
     if (!global) {
       Builder atTop(function);
-      global = LLVM::GlobalOp::create(atTop, LLVM::LLVMArrayType::get(b.getI8Type(), 0), false, LLVM::Linkage::External, name, Attribute(), 16, sharedAddressSpace);
+      global = LLVM::GlobalOp::create(atTop, LLVM::LLVMArrayType::get(b.getI8Type(), 0), false,
+                                      LLVM::Linkage::External, name, Attribute(), 16,
+                                      sharedAddressSpace);
     }
     return LLVM::PtrToIntOp::create(b, b.getI64Type(), LLVM::AddressOfOp::create(b, global));
   }
@@ -230,7 +279,8 @@ struct ThreadsToNvvmPass : impl::ThreadsToNvvmPassBase<ThreadsToNvvmPass> {
       kernel.emitError("this pass works on a gpu.func; run tile-distribute first");
       return signalPassFailure();
     }
-    getOperation().walk([&](gpu::GPUFuncOp function) { ThreadLowering(function, sites, arch).run(); });
+    getOperation().walk(
+        [&](gpu::GPUFuncOp function) { ThreadLowering(function, sites, arch).run(); });
   }
 };
 

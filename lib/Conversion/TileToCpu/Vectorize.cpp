@@ -11,7 +11,8 @@ namespace {
 
 class Vectorizer {
 public:
-  Vectorizer(func::FuncOp kernel, Companions companions) : kernel(kernel), companions(std::move(companions)), vectors(kernel) {}
+  Vectorizer(func::FuncOp kernel, Companions companions)
+      : kernel(kernel), companions(std::move(companions)), vectors(kernel) {}
 
   LogicalResult run() {
     if (failed(visit(kernel.front())))
@@ -43,7 +44,8 @@ private:
         .Case([&](AtomicOp atomic) { vectorizeAtomic(vectors, atomic); })
         .Case([&](BarrierOp) { vectors.replaced.insert(op); })
         .Case([&](PrintOp print) {
-          for (uint32_t index : llvm::seq(print.getInputs().empty() ? 1 : 1U << getIndexBits(print.getOperand(0))))
+          for (uint32_t index :
+               llvm::seq(print.getInputs().empty() ? 1 : 1U << getIndexBits(print.getOperand(0))))
             gpu::PrintfOp::create(b, print.getFormatAttr(), vectors.get(print.getInputs(), index));
           vectors.replaced.insert(op);
         })
@@ -57,7 +59,8 @@ private:
   LogicalResult visitControlFlow(Operation *op) {
     Builder b(op);
     SmallVector<Carried> variables = getCarried(op);
-    llvm::erase_if(variables, [](const Carried &variable) { return !isTile(variable.targets().front()); });
+    llvm::erase_if(variables,
+                   [](const Carried &variable) { return !isTile(variable.targets().front()); });
     for (const Carried &variable : variables)
       for (Value target : variable.targets())
         vectors.setVector(b, target, companions[target].front());
@@ -65,7 +68,9 @@ private:
       if (!region.empty() && failed(visit(region.front())))
         return failure();
     for (const Carried &variable : variables)
-      for (auto [from, to] : llvm::zip(variable.sources(), Carried::of(companions[variable.targets().front()].front())->sources()))
+      for (auto [from, to] :
+           llvm::zip(variable.sources(),
+                     Carried::of(companions[variable.targets().front()].front())->sources()))
         to->set(vectors.getVector(b, from->get()));
     return success();
   }
@@ -73,20 +78,26 @@ private:
   /// Makes the `host::CpuEntry`, and erases the kernel.
   void wrapInProgramLoop() {
     Builder b(kernel);
-    const Type pointer = LLVM::LLVMPointerType::get(b.getContext()), i32 = b.getI32Type(), i64 = b.getI64Type();
-    auto entry = func::FuncOp::create(b, getHostEntryName(kernel.getName()), b.getFunctionType({pointer, i64, i64, i64}, {}));
+    const Type pointer = LLVM::LLVMPointerType::get(b.getContext()), i32 = b.getI32Type(),
+               i64 = b.getI64Type();
+    auto entry = func::FuncOp::create(b, getHostEntryName(kernel.getName()),
+                                      b.getFunctionType({pointer, i64, i64, i64}, {}));
     b.setInsertionPointToStart(entry.addEntryBlock());
-    const Value begin = entry.getArgument(1), end = entry.getArgument(2), scratch = entry.getArgument(3);
+    const Value begin = entry.getArgument(1), end = entry.getArgument(2),
+                scratch = entry.getArgument(3);
 
     PackedReader packed(entry.getArgument(0));
-    const auto arguments = llvm::map_to_vector(kernel.getArgumentTypes(), [&](Type type) { return packed.read(b, getLoweredElement(type)); });
+    const auto arguments = llvm::map_to_vector(kernel.getArgumentTypes(), [&](Type type) {
+      return packed.read(b, getLoweredElement(type));
+    });
     const Value status = packed.read(b, i64);
     packed.read(b, i64);
     std::array<Value, 3> programs, first;
     Value rest = begin;
     for (unsigned axis : llvm::seq(3)) {
       programs[axis] = packed.read(b, i32);
-      first[axis] = b.resize(b.make<arith::RemUIOp>(rest, b.resize(programs[axis], 64, false)), 32, false);
+      first[axis] =
+          b.resize(b.make<arith::RemUIOp>(rest, b.resize(programs[axis], 64, false)), 32, false);
       rest = b.make<arith::DivUIOp>(rest, b.resize(programs[axis], 64, false));
     }
 
@@ -112,15 +123,19 @@ private:
         count.replaceAllUsesWith(programs[count.getAxis()]);
       if (auto memory = dyn_cast<ScratchOp>(op)) {
         vectors.set(memory, 0, at.add(scratch, scratchBytes));
-        scratchBytes += llvm::alignTo<64>(uint64_t{memory.getElements()} * getElementBytes(getPointeeType(memory.getType())));
+        scratchBytes += llvm::alignTo<64>(uint64_t{memory.getElements()} *
+                                          getElementBytes(getPointeeType(memory.getType())));
       }
       if (auto check = dyn_cast<AssertOp>(op)) {
-        at.when(at.bitNot(check.getCondition()), [&] { ThreadFailOp::create(at, check.getMessageAttr(), status, ids[0], ids[1], ids[2]); });
+        at.when(at.bitNot(check.getCondition()), [&] {
+          ThreadFailOp::create(at, check.getMessageAttr(), status, ids[0], ids[1], ids[2]);
+        });
         vectors.replaced.insert(op);
       }
     });
     Block &body = kernel.front();
-    loop.getBody()->getOperations().splice(loop.getBody()->begin(), body.getOperations(), body.begin(), body.getTerminator()->getIterator());
+    loop.getBody()->getOperations().splice(loop.getBody()->begin(), body.getOperations(),
+                                           body.begin(), body.getTerminator()->getIterator());
     for (auto [from, to] : llvm::zip(body.getArguments(), arguments))
       from.replaceAllUsesWith(to);
     b.setInsertionPointAfter(loop);
@@ -143,7 +158,8 @@ LogicalResult vectorize(func::FuncOp kernel) {
   if (failed(verifyKernel(kernel, Layouts::Absent)))
     return failure();
   const WalkResult sizes = kernel.walk([](Operation *op) -> WalkResult {
-    if (llvm::any_of(op->getResults(), [](Value result) { return getIndexBits(result) > maxVectorBits; }))
+    if (llvm::any_of(op->getResults(),
+                     [](Value result) { return getIndexBits(result) > maxVectorBits; }))
       return op->emitError("the tile is too large for a vector; run tile-strip-mine first");
     return success();
   });
@@ -153,7 +169,13 @@ LogicalResult vectorize(func::FuncOp kernel) {
   lowerMaskTests(kernel);
   Companions companions;
   kernel.walk([&](Operation *op) {
-    addCompanions(op, [](Carried variable) { return SmallVector<Type>(isTile(variable.targets().front()) ? 1 : 0, getVectorType(variable.type())); }, companions);
+    addCompanions(
+        op,
+        [](Carried variable) {
+          return SmallVector<Type>(isTile(variable.targets().front()) ? 1 : 0,
+                                   getVectorType(variable.type()));
+        },
+        companions);
   });
   return Vectorizer(kernel, std::move(companions)).run();
 }

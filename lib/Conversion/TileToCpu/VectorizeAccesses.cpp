@@ -9,10 +9,13 @@ namespace {
 class Access {
 public:
   Access(Vectors &vectors, AccessOpInterface op)
-      : b(op), vectors(vectors), pointer(op.getPointer()), mask(op.getMask()), all((1U << getIndexBits(pointer)) - 1),
-        bytes(getElementBytes(getPointeeType(pointer.getType()))), storedType(VectorType::get(all + 1, b.getIntegerType(8 * bytes))) {
+      : b(op), vectors(vectors), pointer(op.getPointer()), mask(op.getMask()),
+        all((1U << getIndexBits(pointer)) - 1),
+        bytes(getElementBytes(getPointeeType(pointer.getType()))),
+        storedType(VectorType::get(all + 1, b.getIntegerType(8 * bytes))) {
     const BitMap contiguous = vectors.indices.getContiguousBits(op);
-    const auto inOrder = static_cast<unsigned>(std::ranges::mismatch(contiguous, identityBits(maxIndexBits)).in1 - contiguous.begin());
+    const auto inOrder = static_cast<unsigned>(
+        std::ranges::mismatch(contiguous, identityBits(maxIndexBits)).in1 - contiguous.begin());
     run = (1U << inOrder) - 1;
     // Many short runs are no better than a gather.
     constexpr unsigned maxRuns = 8;
@@ -24,20 +27,25 @@ public:
   /// Chooses at run time, with the cheapest tests first.
   SmallVector<Value> choose(Way plain, Way masked, Way scattered, Way nothing) {
     auto cold = [&](Way way) { return [this, way] { return vectors.inColdBranch(b, way); }; };
-    auto ifUsed = [&](Way way) { return b.branch(vectors.mayBeTrue(b, mask, 0, all), cold(way), cold(nothing)); };
+    auto ifUsed = [&](Way way) {
+      return b.branch(vectors.mayBeTrue(b, mask, 0, all), cold(way), cold(nothing));
+    };
     if (!hasRuns)
       return ifUsed(scattered);
     Value isLinear = b.boolean(true);
     for (uint32_t first : getRuns())
       isLinear = b.bitAnd(isLinear, vectors.isLinear(b, pointer, first, run));
     auto atEdge = [&] { return b.branch(isLinear, cold(masked), cold(scattered)); };
-    return b.branch(b.bitAnd(isLinear, vectors.isAllTrue(b, mask, 0, all)), plain, cold([&] { return ifUsed(atEdge); }));
+    return b.branch(b.bitAnd(isLinear, vectors.isAllTrue(b, mask, 0, all)), plain,
+                    cold([&] { return ifUsed(atEdge); }));
   }
 
   SmallVector<uint32_t> getRuns() const { return getSubsets(all & ~run); }
   Value getAddress(uint32_t first) { return toPointer(b, vectors.get(pointer, first)); }
   Value getAddresses() { return toPointer(b, vectors.getVector(b, pointer)); }
-  Value getMask() { return mask ? vectors.getVector(b, mask) : b.integer(getMaskType(storedType), 1); }
+  Value getMask() {
+    return mask ? vectors.getVector(b, mask) : b.integer(getMaskType(storedType), 1);
+  }
   Value slice(Value vector, uint32_t first) { return sliceVector(b, vector, first, run + 1); }
   VectorType getRunType() const { return VectorType::get(run + 1, storedType.getElementType()); }
 
@@ -56,21 +64,41 @@ public:
 void vectorizeLoad(Vectors &vectors, LoadOp op) {
   Access access(vectors, op);
   Builder &b = access.b;
-  auto getOther = [&] { return op.getOther() ? b.toBits(vectors.getVector(b, op.getOther())) : b.zero(access.storedType); };
-  auto byRuns = [&](function_ref<Value(uint32_t)> load) { return SmallVector<Value>{joinVectors(b, llvm::map_to_vector(access.getRuns(), load))}; };
+  auto getOther = [&] {
+    return op.getOther() ? b.toBits(vectors.getVector(b, op.getOther()))
+                         : b.zero(access.storedType);
+  };
+  auto byRuns = [&](function_ref<Value(uint32_t)> load) {
+    return SmallVector<Value>{joinVectors(b, llvm::map_to_vector(access.getRuns(), load))};
+  };
 
   // LLVM must not move a volatile load out of a loop that waits for it to change.
   if (op.signals())
     LLVM::FenceOp::create(b, LLVM::AtomicOrdering::acquire, "singlethread");
-  const Value stored = access.choose(
-      [&] { return byRuns([&](uint32_t first) -> Value { return LLVM::LoadOp::create(b, access.getRunType(), access.getAddress(first), access.bytes, op.signals()); }); },
-      [&] {
-        return byRuns([&](uint32_t first) -> Value {
-          return LLVM::MaskedLoadOp::create(b, access.getRunType(), access.getAddress(first), access.slice(access.getMask(), first), access.slice(getOther(), first), access.bytes);
-        });
-      },
-      [&] { return SmallVector<Value>{LLVM::masked_gather::create(b, access.storedType, access.getAddresses(), access.getMask(), getOther(), access.bytes)}; },
-      [&] { return SmallVector<Value>{getOther()}; }).front();
+  const Value stored =
+      access
+          .choose(
+              [&] {
+                return byRuns([&](uint32_t first) -> Value {
+                  return LLVM::LoadOp::create(b, access.getRunType(), access.getAddress(first),
+                                              access.bytes, op.signals());
+                });
+              },
+              [&] {
+                return byRuns([&](uint32_t first) -> Value {
+                  return LLVM::MaskedLoadOp::create(b, access.getRunType(),
+                                                    access.getAddress(first),
+                                                    access.slice(access.getMask(), first),
+                                                    access.slice(getOther(), first), access.bytes);
+                });
+              },
+              [&] {
+                return SmallVector<Value>{
+                    LLVM::masked_gather::create(b, access.storedType, access.getAddresses(),
+                                                access.getMask(), getOther(), access.bytes)};
+              },
+              [&] { return SmallVector<Value>{getOther()}; })
+          .front();
   vectors.setVector(b, op, b.bitcast(stored, getElementTypeOrSelf(op.getType())));
   vectors.replaced.insert(op);
 }
@@ -83,17 +111,25 @@ void vectorizeStore(Vectors &vectors, StoreOp op) {
     llvm::for_each(access.getRuns(), store);
     return SmallVector<Value>();
   };
-  access.choose([&] { return byRuns([&](uint32_t first) { LLVM::StoreOp::create(b, access.slice(stored, first), access.getAddress(first), access.bytes); }); },
-                [&] {
-                  return byRuns([&](uint32_t first) {
-                    LLVM::MaskedStoreOp::create(b, access.slice(stored, first), access.getAddress(first), access.slice(access.getMask(), first), access.bytes);
-                  });
-                },
-                [&] {
-                  LLVM::masked_scatter::create(b, stored, access.getAddresses(), access.getMask(), access.bytes);
-                  return SmallVector<Value>();
-                },
-                [] { return SmallVector<Value>(); });
+  access.choose(
+      [&] {
+        return byRuns([&](uint32_t first) {
+          LLVM::StoreOp::create(b, access.slice(stored, first), access.getAddress(first),
+                                access.bytes);
+        });
+      },
+      [&] {
+        return byRuns([&](uint32_t first) {
+          LLVM::MaskedStoreOp::create(b, access.slice(stored, first), access.getAddress(first),
+                                      access.slice(access.getMask(), first), access.bytes);
+        });
+      },
+      [&] {
+        LLVM::masked_scatter::create(b, stored, access.getAddresses(), access.getMask(),
+                                     access.bytes);
+        return SmallVector<Value>();
+      },
+      [] { return SmallVector<Value>(); });
   vectors.replaced.insert(op);
 }
 
@@ -101,14 +137,23 @@ void vectorizeAtomic(Vectors &vectors, AtomicOp op) {
   Access access(vectors, op);
   Builder &b = access.b;
   const Value addresses = vectors.getVector(b, op.getPointer()), mask = access.getMask();
-  const Value values = vectors.getVector(b, op.getValue()), expected = op.getExpected() ? vectors.getVector(b, op.getExpected()) : values;
-  auto loop = scf::ForOp::create(b, b.integer(b.getIndexType(), 0), b.integer(b.getIndexType(), access.all + 1), b.integer(b.getIndexType(), 1), b.zero(values.getType()));
+  const Value values = vectors.getVector(b, op.getValue()),
+              expected = op.getExpected() ? vectors.getVector(b, op.getExpected()) : values;
+  auto loop = scf::ForOp::create(b, b.integer(b.getIndexType(), 0),
+                                 b.integer(b.getIndexType(), access.all + 1),
+                                 b.integer(b.getIndexType(), 1), b.zero(values.getType()));
   b.setInsertionPointToStart(loop.getBody());
   const OpFoldResult lane = loop.getInductionVar();
   auto atLane = [&](Value vector) { return b.make<vector::ExtractOp>(vector, lane); };
   const Value address = atLane(addresses), value = atLane(values), wanted = atLane(expected);
-  const Value old = b.branch(atLane(mask), [&] { return SmallVector<Value>{updateAtomically(b, op.getKind(), toPointer(b, address), value, wanted)}; },
-                             [&] { return SmallVector<Value>{b.zero(value.getType())}; }).front();
+  const Value old = b.branch(
+                         atLane(mask),
+                         [&] {
+                           return SmallVector<Value>{updateAtomically(
+                               b, op.getKind(), toPointer(b, address), value, wanted)};
+                         },
+                         [&] { return SmallVector<Value>{b.zero(value.getType())}; })
+                        .front();
   scf::YieldOp::create(b, b.make<vector::InsertOp>(old, loop.getRegionIterArg(0), lane));
   b.setInsertionPointAfter(loop);
   vectors.setVector(b, op, loop.getResult(0));

@@ -29,7 +29,8 @@ private:
 };
 
 /// Element `i` of the result is element `index(i)` of `vector`.
-Value permuteVector(Builder &b, Value vector, unsigned resultBits, function_ref<uint32_t(uint32_t)> index);
+Value permuteVector(Builder &b, Value vector, unsigned resultBits,
+                    function_ref<uint32_t(uint32_t)> index);
 
 void vectorizeLoad(Vectors &vectors, LoadOp op);
 void vectorizeStore(Vectors &vectors, StoreOp op);

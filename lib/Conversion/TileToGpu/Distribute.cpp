@@ -23,20 +23,28 @@ void lowerInlineAsm(Program &program, InlineAsmOp op) {
       llvm::append_range(operands, llvm::map_range(types, [&](Type type) { return b.zero(type); }));
       for (auto [i, index] : llvm::enumerate(group)) {
         Value &word = operands[start + i / perRegister];
-        word = b.bitOr(word, b.shift(b.resize(b.toBits(program.get(input, index)), getElementBits(word.getType()), false), static_cast<int>(i % perRegister * bits)));
+        word = b.bitOr(word, b.shift(b.resize(b.toBits(program.get(input, index)),
+                                              getElementBits(word.getType()), false),
+                                     static_cast<int>(i % perRegister * bits)));
       }
     }
     SmallVector<Type> types;
     for (Type type : op.getResultTypes())
       types.append(op.getRegisterTypes(type));
-    const SmallVector<Value> words = emitPtx(b, op.getText(), op.getConstraints(), types, operands, op.getPure());
+    const SmallVector<Value> words =
+        emitPtx(b, op.getText(), op.getConstraints(), types, operands, op.getPure());
 
     size_t start = 0;
     for (Value output : op.getOutputs()) {
       const unsigned bits = getElementBits(output.getType());
-      const size_t count = op.getRegisterTypes(output.getType()).size(), perRegister = op.getPack() / count;
+      const size_t count = op.getRegisterTypes(output.getType()).size(),
+                   perRegister = op.getPack() / count;
       for (auto [i, index] : llvm::enumerate(group))
-        program.set(output, index, fromStored(b, b.shift(words[start + i / perRegister], -static_cast<int>(i % perRegister * bits)), getLoweredElement(output.getType())));
+        program.set(output, index,
+                    fromStored(b,
+                               b.shift(words[start + i / perRegister],
+                                       -static_cast<int>(i % perRegister * bits)),
+                               getLoweredElement(output.getType())));
       start += count;
     }
   }
@@ -45,7 +53,8 @@ void lowerInlineAsm(Program &program, InlineAsmOp op) {
 
 void lowerPrint(Program &program, PrintOp op) {
   Builder b(op);
-  const Layout layout = program.layoutOf(op.getInputs().empty() ? program.thread : op.getInputs().front());
+  const Layout layout =
+      program.layoutOf(op.getInputs().empty() ? program.thread : op.getInputs().front());
   b.when(program.isFirstCopy(b, layout), [&] {
     for (uint32_t index : Program::getRegisters(layout))
       gpu::PrintfOp::create(b, op.getFormatAttr(), program.get(op.getInputs(), index));
@@ -55,15 +64,19 @@ void lowerPrint(Program &program, PrintOp op) {
 
 class Distributor {
 public:
-  Distributor(Program &program, Companions registers) : program(program), registers(std::move(registers)) {}
+  Distributor(Program &program, Companions registers)
+      : program(program), registers(std::move(registers)) {}
 
   LogicalResult visit(Block &block) {
     const DenseMap<Operation *, LoadGroup> groups = scheduleLoads(block);
     const auto ops = llvm::to_vector(llvm::make_pointer_range(block));
     for (const auto *next = ops.begin(); next != ops.end();) {
       const LoadGroup group = groups.lookup(*next);
-      const auto *end = group.slicedUntil ? std::find(next, ops.end(), group.slicedUntil) + 1 : next + std::max<size_t>(group.loads.size(), 1);
-      if (failed(group.slicedUntil ? lowerInSlices(group, {next, end}) : group.loads.empty() ? lower(*next) : lowerLoads(program, group.loads.back(), group.loads)))
+      const auto *end = group.slicedUntil ? std::find(next, ops.end(), group.slicedUntil) + 1
+                                          : next + std::max<size_t>(group.loads.size(), 1);
+      if (failed(group.slicedUntil     ? lowerInSlices(group, {next, end})
+                 : group.loads.empty() ? lower(*next)
+                                       : lowerLoads(program, group.loads.back(), group.loads)))
         return failure();
       next = end;
     }
@@ -77,14 +90,17 @@ private:
     Builder b(op->getLoc(), before);
     for (uint32_t index : Program::getRegisters(program.layoutOf(op->getResult(0))))
       if (slice.contains(index))
-        for (auto [tile, scalar] : llvm::zip(op->getResults(), lowerElementwise(b, op, program.get(op->getOperands(), index), b.getI1Type())))
+        for (auto [tile, scalar] : llvm::zip(
+                 op->getResults(),
+                 lowerElementwise(b, op, program.get(op->getOperands(), index), b.getI1Type())))
           program.set(tile, index, scalar);
   }
 
   LogicalResult lowerInSlices(const LoadGroup &group, ArrayRef<Operation *> ops) {
     constexpr size_t sliceRegisterBits = 3;
     const BitMap registers = program.layoutOf(group.loads.front()->getResult(0)).registers;
-    const uint32_t bits = imageOf(ArrayRef(registers).drop_front(std::min(registers.size(), sliceRegisterBits)));
+    const uint32_t bits =
+        imageOf(ArrayRef(registers).drop_front(std::min(registers.size(), sliceRegisterBits)));
     for (uint32_t value : getSubsets(bits)) {
       if (failed(lowerLoads(program, group.slicedUntil, group.loads, {bits, value})))
         return failure();
@@ -111,10 +127,13 @@ private:
         .Case([&](PrintOp print) { lowerPrint(program, print); })
         .Case([&](ConvertLayoutOp convert) {
           const Value from = convert.getSource(), to = convert.getResult();
-          program.setHeld(to, exchange(program, b, program.getHeld(from), program.layoutOf(from), program.layoutOf(to)));
+          program.setHeld(to, exchange(program, b, program.getHeld(from), program.layoutOf(from),
+                                       program.layoutOf(to)));
         })
         .Case([&](ScratchOp scratch) {
-          const Allocation memory = program.allocate(b, uint64_t{scratch.getElements()} * getElementBytes(getPointeeType(scratch.getType())));
+          const Allocation memory =
+              program.allocate(b, uint64_t{scratch.getElements()} *
+                                      getElementBytes(getPointeeType(scratch.getType())));
           program.set(scratch, 0, PtrCastOp::create(b, scratch.getType(), memory.address));
           program.scratchSpaces[scratch] = memory.space;
         })
@@ -124,17 +143,20 @@ private:
 
   LogicalResult lowerControlFlow(Operation *op) {
     SmallVector<Carried> variables = getCarried(op);
-    llvm::erase_if(variables, [](const Carried &variable) { return !isTile(variable.targets().front()); });
+    llvm::erase_if(variables,
+                   [](const Carried &variable) { return !isTile(variable.targets().front()); });
     for (const Carried &variable : variables)
       for (Value target : variable.targets())
-        for (auto [index, scalar] : llvm::zip(Program::getRegisters(program.layoutOf(target)), registers[target]))
+        for (auto [index, scalar] :
+             llvm::zip(Program::getRegisters(program.layoutOf(target)), registers[target]))
           program.set(target, index, scalar);
     for (Region &region : op->getRegions())
       if (!region.empty() && failed(visit(region.front())))
         return failure();
     for (const Carried &variable : variables) {
       const Value target = variable.targets().front();
-      for (auto [index, scalar] : llvm::zip(Program::getRegisters(program.layoutOf(target)), registers[target]))
+      for (auto [index, scalar] :
+           llvm::zip(Program::getRegisters(program.layoutOf(target)), registers[target]))
         for (auto [from, to] : llvm::zip(variable.sources(), Carried::of(scalar)->sources()))
           to->set(program.get(from->get(), index));
     }
@@ -153,10 +175,14 @@ LogicalResult distribute(func::FuncOp kernel, gpu::GPUModuleOp module) {
   lowerMaskTests(kernel);
   Companions registers;
   kernel.walk([&](Operation *op) {
-    addCompanions(op, [](Carried variable) {
-      const std::optional<Layout> layout = getLayout(variable.type());
-      return SmallVector<Type>(layout ? layout->registerCount() : 0, getLoweredElement(variable.type()));
-    }, registers);
+    addCompanions(
+        op,
+        [](Carried variable) {
+          const std::optional<Layout> layout = getLayout(variable.type());
+          return SmallVector<Type>(layout ? layout->registerCount() : 0,
+                                   getLoweredElement(variable.type()));
+        },
+        registers);
   });
   Program program(kernel);
   if (failed(Distributor(program, std::move(registers)).visit(kernel.front())))

@@ -1,5 +1,6 @@
-// Loads, stores and atomics. A mask does not cost the wide access: each run of a thread's elements is
-// moved whole where the mask covers it, and only the threads at an edge take a branch for the rest.
+// Loads, stores and atomics. A mask does not cost the wide access: each run of a thread's elements
+// is moved whole where the mask covers it, and only the threads at an edge take a branch for the
+// rest.
 #include "TileToGpu/Prefixes.h"
 #include "TileToGpu/Program.h"
 #include "tile/Analysis/Dependence.h"
@@ -26,38 +27,56 @@ struct Piece {
 class Access {
 public:
   Access(Program &program, Builder &b, AccessOpInterface op, Space space, Slice slice)
-      : op(op), program(program), b(b), space(space), element(getElementTypeOrSelf(getPointeeType(op.getPointer().getType()))) {
+      : op(op), program(program), b(b), space(space),
+        element(getElementTypeOrSelf(getPointeeType(op.getPointer().getType()))) {
     const Layout layout = program.layoutOf(op.getPointer());
     BitMap vector = program.indices.getContiguousBits(op);
-    vector.truncate(op.signals() ? 0 : std::min<size_t>(vector.size(), llvm::Log2_32(widestAccess / getElementBytes(element))));
-    vector.erase(llvm::find_if(vector, [&](int8_t bit) { return !llvm::is_contained(layout.registers, bit) || slice.bits >> bit & 1; }), vector.end());
+    vector.truncate(op.signals()
+                        ? 0
+                        : std::min<size_t>(vector.size(),
+                                           llvm::Log2_32(widestAccess / getElementBytes(element))));
+    vector.erase(llvm::find_if(vector,
+                               [&](int8_t bit) {
+                                 return !llvm::is_contained(layout.registers, bit) ||
+                                        slice.bits >> bit & 1;
+                               }),
+                 vector.end());
     for (uint32_t first : getSubsets(imageOf(layout.registers) & ~imageOf(vector)))
       if (slice.contains(first))
         addRun(first, vector);
   }
 
-  Value load(const Piece &piece, Value predicate) { return load(piece.address, predicate, getOthers(piece.elements)); }
-  void store(const Piece &piece, Value packed, Value predicate) { store(piece.address, packed, predicate); }
+  Value load(const Piece &piece, Value predicate) {
+    return load(piece.address, predicate, getOthers(piece.elements));
+  }
+  void store(const Piece &piece, Value packed, Value predicate) {
+    store(piece.address, packed, predicate);
+  }
 
   /// What a piece holds if it is cut; `packed` is what its own load gave.
   Value loadCut(const Piece &piece, Value packed, bool isInPlace) {
     if (piece.range) {
       const Value start = isInPlace ? packed : getOthers(piece.elements);
-      const Value cut = loadPrefix(b, piece.address, countBytes(piece), start, getElementBytes(element), [&](Value at, Value when, Value other) { return load(at, when, other); });
+      const Value cut =
+          loadPrefix(b, piece.address, countBytes(piece), start, getElementBytes(element),
+                     [&](Value at, Value when, Value other) { return load(at, when, other); });
       return isInPlace ? cut : b.select(piece.isCut, cut, packed);
     }
     return pack(b, llvm::map_to_vector(piece.elements, [&](uint32_t index) {
-      const Value address = program.get(op.getPointer(), index), isUsed = program.isAllTrue(b, op.getMask(), index, 0);
-      return fromStored(b, load(address, isUsed, getOthers(index)), element);
-    }));
+                  const Value address = program.get(op.getPointer(), index),
+                              isUsed = program.isAllTrue(b, op.getMask(), index, 0);
+                  return fromStored(b, load(address, isUsed, getOthers(index)), element);
+                }));
   }
 
   void storeCut(const Piece &piece, Value packed) {
     if (piece.range)
-      return storePrefix(b, piece.address, countBytes(piece), packed, getElementBytes(element), [&](Value at, Value value, Value when) { store(at, value, when); });
+      return storePrefix(b, piece.address, countBytes(piece), packed, getElementBytes(element),
+                         [&](Value at, Value value, Value when) { store(at, value, when); });
     for (auto [index, value] : llvm::zip(piece.elements, unpack(b, packed, element))) {
       const Value address = program.get(op.getPointer(), index);
-      store(address, toStored(b, value), b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), piece.isCut));
+      store(address, toStored(b, value),
+            b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), piece.isCut));
     }
   }
 
@@ -65,19 +84,23 @@ public:
   SmallVector<Piece, 4> pieces;
 
 private:
-  /// A run whose alignment is not known shares its tests and its address, but takes several instructions.
+  /// A run whose alignment is not known shares its tests and its address, but takes several
+  /// instructions.
   void addRun(uint32_t first, ArrayRef<int8_t> vector) {
     const Value pointer = op.getPointer(), mask = op.getMask();
-    const uint32_t run = imageOf(vector), length = 1U << vector.size(), width = std::min(length, 1U << program.indices.getVectorBits(op));
+    const uint32_t run = imageOf(vector), length = 1U << vector.size(),
+                   width = std::min(length, 1U << program.indices.getVectorBits(op));
     const Value isLinear = program.isLinear(b, pointer, first, run);
     Piece piece;
     piece.isWhole = b.bitAnd(program.isAllTrue(b, mask, first, run), isLinear);
-    if (const Value isUsed = program.mayBeTrue(b, mask, first, run); isUsed != piece.isWhole && !getConstantInteger(piece.isWhole).value_or(0))
+    if (const Value isUsed = program.mayBeTrue(b, mask, first, run);
+        isUsed != piece.isWhole && !getConstantInteger(piece.isWhole).value_or(0))
       piece.isCut = b.bitAnd(isUsed, b.bitNot(piece.isWhole));
     if (piece.isCut && width == length && getConstantInteger(isLinear).value_or(0))
       std::tie(piece.range, piece.rangeIndex) = program.findRange(mask, first, vector);
     for (uint32_t start = 0; start < length; start += width) {
-      piece.elements = llvm::map_to_vector<16>(llvm::seq(start, start + width), [&](uint32_t i) { return first | mapIndex(i, vector); });
+      piece.elements = llvm::map_to_vector<16>(
+          llvm::seq(start, start + width), [&](uint32_t i) { return first | mapIndex(i, vector); });
       piece.address = b.add(program.get(pointer, first), int64_t{start} * getElementBytes(element));
       pieces.push_back(piece);
     }
@@ -86,25 +109,31 @@ private:
   /// Zero unless the piece is cut.
   Value countBytes(const Piece &piece) {
     arith::CmpIOp range = piece.range;
-    const Value bound = program.get(range.getRhs(), piece.rangeIndex), count = b.resize(b.sub(bound, program.get(range.getLhs(), piece.rangeIndex)), 32, true);
+    const Value bound = program.get(range.getRhs(), piece.rangeIndex),
+                count =
+                    b.resize(b.sub(bound, program.get(range.getLhs(), piece.rangeIndex)), 32, true);
     return b.select(piece.isCut, b.mul(count, getElementBytes(element)), b.i32(0));
   }
 
   Value getOthers(ArrayRef<uint32_t> elements) {
     const Value other = cast<LoadOp>(op).getOther();
-    return pack(b, llvm::map_to_vector(elements, [&](uint32_t index) { return other ? program.get(other, index) : b.zero(element); }));
+    return pack(b, llvm::map_to_vector(elements, [&](uint32_t index) {
+                  return other ? program.get(other, index) : b.zero(element);
+                }));
   }
 
   Value load(Value address, Value predicate, Value other) {
     auto load = cast<LoadOp>(op);
     b.setLoc(op.getLoc());
-    return b.make<ThreadLoadOp>(other.getType(), SpaceAttr::get(b.getContext(), space), address, predicate, other, load.getCacheAttr(), load.getEvictionAttr(),
+    return b.make<ThreadLoadOp>(other.getType(), SpaceAttr::get(b.getContext(), space), address,
+                                predicate, other, load.getCacheAttr(), load.getEvictionAttr(),
                                 load.getIsVolatileAttr());
   }
 
   void store(Value address, Value value, Value predicate) {
     auto store = cast<StoreOp>(op);
-    ThreadStoreOp::create(b, space, address, value, predicate, store.getCacheAttr(), store.getEvictionAttr());
+    ThreadStoreOp::create(b, space, address, value, predicate, store.getCacheAttr(),
+                          store.getEvictionAttr());
   }
 
   Program &program;
@@ -114,9 +143,12 @@ private:
 };
 
 FailureOr<Space> findSpace(const Program &program, AccessOpInterface access) {
-  const auto spaces = llvm::map_to_vector(findBuffers(access.getPointer()), [&](Value buffer) { return program.scratchSpaces.lookup_or(buffer, Space::Global); });
+  const auto spaces = llvm::map_to_vector(findBuffers(access.getPointer()), [&](Value buffer) {
+    return program.scratchSpaces.lookup_or(buffer, Space::Global);
+  });
   if (!llvm::all_equal(spaces))
-    return access.emitError("an access cannot choose between scratch memory and other memory at run time");
+    return access.emitError(
+        "an access cannot choose between scratch memory and other memory at run time");
   return spaces.front();
 }
 
@@ -128,9 +160,10 @@ struct Moved {
 };
 
 /// Runs `mend` on the pieces that may be cut, in branches that few threads take. Prefixes need no
-/// registers and share one branch, so an edge waits for memory once. The others go by their place in
-/// the tile, or the assembler would keep all their elements in flight together.
-void mendEdges(Program &program, Builder &b, MutableArrayRef<Moved> all, function_ref<Value(const Moved &)> mend) {
+/// registers and share one branch, so an edge waits for memory once. The others go by their place
+/// in the tile, or the assembler would keep all their elements in flight together.
+void mendEdges(Program &program, Builder &b, MutableArrayRef<Moved> all,
+               function_ref<Value(const Moved &)> mend) {
   llvm::MapVector<uint32_t, SmallVector<Moved *>> groups;
   uint32_t place = 0;
   for (auto [i, moved] : llvm::enumerate(all)) {
@@ -141,11 +174,16 @@ void mendEdges(Program &program, Builder &b, MutableArrayRef<Moved> all, functio
   }
   for (const SmallVector<Moved *> &group : llvm::make_second_range(groups)) {
     Value isCut = b.boolean(false);
-    for (Value condition : llvm::SmallSetVector<Value, 8>(llvm::from_range, llvm::map_range(group, [](Moved *moved) { return moved->piece->isCut; })))
+    for (Value condition : llvm::SmallSetVector<Value, 8>(
+             llvm::from_range,
+             llvm::map_range(group, [](Moved *moved) { return moved->piece->isCut; })))
       isCut = b.bitOr(condition, isCut);
-    auto mendAll = [&] { return llvm::map_to_vector(group, [&](Moved *moved) { return mend(*moved); }); };
-    const SmallVector<Value> mended = b.branch(isCut, [&] { return program.inColdBranch(b, mendAll); },
-                                               [&] { return llvm::map_to_vector(group, [](Moved *moved) { return moved->packed; }); });
+    auto mendAll = [&] {
+      return llvm::map_to_vector(group, [&](Moved *moved) { return mend(*moved); });
+    };
+    const SmallVector<Value> mended = b.branch(
+        isCut, [&] { return program.inColdBranch(b, mendAll); },
+        [&] { return llvm::map_to_vector(group, [](Moved *moved) { return moved->packed; }); });
     for (auto [moved, value] : llvm::zip(group, mended))
       moved->packed = value;
   }
@@ -163,20 +201,26 @@ LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> l
       return failure();
     Access &access = accesses.emplace_back(program, b, op, *space, slice);
     // Copies of a value that another program may be changing must not differ.
-    const Value isReader = op.signals() ? program.isFirstCopy(b, program.layoutOf(op)) : b.boolean(true);
+    const Value isReader =
+        op.signals() ? program.isFirstCopy(b, program.layoutOf(op)) : b.boolean(true);
     for (const Piece &piece : access.pieces)
       all.push_back({&access, &piece, access.load(piece, b.bitAnd(piece.isWhole, isReader))});
   }
   // Loading in place waits for the warp's wide loads first, which shows in a small launch.
   constexpr size_t fewPieces = 4;
-  mendEdges(program, b, all, [&](const Moved &moved) { return moved.access->loadCut(*moved.piece, moved.packed, all.size() > fewPieces); });
+  mendEdges(program, b, all, [&](const Moved &moved) {
+    return moved.access->loadCut(*moved.piece, moved.packed, all.size() > fewPieces);
+  });
 
   DenseMap<Operation *, Held> held;
   for (auto [access, piece, packed] : all)
-    for (auto [index, element] : llvm::zip(piece->elements, unpack(b, packed, getElementTypeOrSelf(access->op->getResult(0)))))
+    for (auto [index, element] : llvm::zip(
+             piece->elements, unpack(b, packed, getElementTypeOrSelf(access->op->getResult(0)))))
       held[access->op][index] = {element};
   for (LoadOp op : loads) {
-    program.setHeld(op.getResult(), op.signals() ? shareWithCopies(program, b, held[op], program.layoutOf(op)) : held[op]);
+    program.setHeld(op.getResult(),
+                    op.signals() ? shareWithCopies(program, b, held[op], program.layoutOf(op))
+                                 : held[op]);
     program.replaced.insert(op);
   }
   return success();
@@ -191,12 +235,17 @@ LogicalResult lowerStore(Program &program, StoreOp op, Slice slice) {
   const Value isWriter = program.isFirstCopy(b, program.layoutOf(op.getPointer()));
   SmallVector<Moved> all;
   for (Piece &piece : access.pieces) {
-    all.push_back({&access, &piece, pack(b, llvm::map_to_vector(piece.elements, [&](uint32_t index) { return program.get(op.getValue(), index); }))});
+    all.push_back(
+        {&access, &piece, pack(b, llvm::map_to_vector(piece.elements, [&](uint32_t index) {
+                                 return program.get(op.getValue(), index);
+                               }))});
     access.store(piece, all.back().packed, b.bitAnd(piece.isWhole, isWriter));
     if (piece.isCut)
       piece.isCut = b.bitAnd(piece.isCut, isWriter);
   }
-  mendEdges(program, b, all, [](const Moved &moved) { return moved.access->storeCut(*moved.piece, moved.packed), moved.packed; });
+  mendEdges(program, b, all, [](const Moved &moved) {
+    return moved.access->storeCut(*moved.piece, moved.packed), moved.packed;
+  });
   program.replaced.insert(op);
   return success();
 }
@@ -210,9 +259,12 @@ LogicalResult lowerAtomic(Program &program, AtomicOp op) {
   const Value isWriter = program.isFirstCopy(b, layout);
   Held held;
   for (uint32_t index : Program::getRegisters(layout)) {
-    const Value value = program.get(op.getValue(), index), expected = op.getExpected() ? program.get(op.getExpected(), index) : value;
-    held[index] = {ThreadAtomicOp::create(b, op.getKind(), op.getOrdering(), op.getScope(), *space, program.get(op.getPointer(), index), value, expected,
-                                          b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), isWriter))};
+    const Value value = program.get(op.getValue(), index),
+                expected = op.getExpected() ? program.get(op.getExpected(), index) : value;
+    held[index] = {
+        ThreadAtomicOp::create(b, op.getKind(), op.getOrdering(), op.getScope(), *space,
+                               program.get(op.getPointer(), index), value, expected,
+                               b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), isWriter))};
   }
   if (!op->use_empty())
     program.setHeld(op.getResult(), shareWithCopies(program, b, held, layout));

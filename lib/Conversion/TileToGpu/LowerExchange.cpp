@@ -17,16 +17,21 @@ public:
           order.push_back(bit);
     };
     BitMap common = reader.registers;
-    llvm::erase_if(common, [&](int8_t bit) { return !writer.registers.empty() && !llvm::is_contained(writer.registers, bit); });
+    llvm::erase_if(common, [&](int8_t bit) {
+      return !writer.registers.empty() && !llvm::is_contained(writer.registers, bit);
+    });
     place(common, widestAccess);
     place(writer.registers, bankBytes);
-    const unsigned firstBank = std::max<unsigned>(order.size(), llvm::Log2_32(std::max(bankBytes / bytes, 1U)));
+    const unsigned firstBank =
+        std::max<unsigned>(order.size(), llvm::Log2_32(std::max(bankBytes / bytes, 1U)));
     // The writer's lanes take the banks in turn, which no XOR of higher bits can spoil.
     place(writer.threads);
     place(writer.registers);
 
     const unsigned endBank = std::min<unsigned>(order.size(), llvm::Log2_32(rowBytes / bytes));
-    const ArrayRef<int8_t> lanes = ArrayRef(reader.threads).take_front(laneBits - llvm::Log2_32(std::max((bytes << firstBank) / bankBytes, 1U)));
+    const ArrayRef<int8_t> lanes =
+        ArrayRef(reader.threads)
+            .take_front(laneBits - llvm::Log2_32(std::max((bytes << firstBank) / bankBytes, 1U)));
     positions = invertBits(order, maxIndexBits);
     swizzle.assign(maxIndexBits, noBit);
     unsigned bank = firstBank;
@@ -41,15 +46,23 @@ public:
   uint64_t size() const { return uint64_t{bytes} << order.size(); }
 
   /// Calls `access` with the elements and byte offset of each of a thread's accesses.
-  void forEachAccess(Builder &b, Value thread, const Layout &layout, function_ref<void(ArrayRef<uint32_t>, Value)> access) const {
-    const ArrayRef<int8_t> vector = ArrayRef(order).take_front(llvm::Log2_32(widestAccess / bytes)).take_while([&](int8_t bit) {
-      return llvm::is_contained(layout.registers, bit) && !(imageOf(swizzle) >> positions[bit] & 1);
-    });
-    const Value own = b.bitXor(b.mapIndex(thread, composeBits(layout.threads, positions)), b.mapIndex(thread, composeBits(layout.threads, swizzle)));
+  void forEachAccess(Builder &b, Value thread, const Layout &layout,
+                     function_ref<void(ArrayRef<uint32_t>, Value)> access) const {
+    const ArrayRef<int8_t> vector =
+        ArrayRef(order).take_front(llvm::Log2_32(widestAccess / bytes)).take_while([&](int8_t bit) {
+          return llvm::is_contained(layout.registers, bit) &&
+                 !(imageOf(swizzle) >> positions[bit] & 1);
+        });
+    const Value own = b.bitXor(b.mapIndex(thread, composeBits(layout.threads, positions)),
+                               b.mapIndex(thread, composeBits(layout.threads, swizzle)));
     for (uint32_t first : getSubsets(imageOf(layout.registers) & ~imageOf(vector))) {
-      const uint32_t position = mapIndex(first, positions) ^ mapIndex(first, swizzle), mixed = position & imageOf(swizzle);
-      const Value offset = b.add(b.resize(b.mul(b.bitXor(own, mixed), bytes), 64, false), int64_t{position - mixed} * bytes);
-      access(llvm::map_to_vector(llvm::seq(1U << vector.size()), [&](uint32_t i) { return first | mapIndex(i, vector); }), offset);
+      const uint32_t position = mapIndex(first, positions) ^ mapIndex(first, swizzle),
+                     mixed = position & imageOf(swizzle);
+      const Value offset = b.add(b.resize(b.mul(b.bitXor(own, mixed), bytes), 64, false),
+                                 int64_t{position - mixed} * bytes);
+      access(llvm::map_to_vector(llvm::seq(1U << vector.size()),
+                                 [&](uint32_t i) { return first | mapIndex(i, vector); }),
+             offset);
     }
   }
 
@@ -59,7 +72,8 @@ private:
   BitMap order, positions, swizzle;
 };
 
-Held throughMemory(Program &program, Builder &b, const Held &held, const Layout &from, const Layout &to) {
+Held throughMemory(Program &program, Builder &b, const Held &held, const Layout &from,
+                   const Layout &to) {
   const SmallVector<Value, 2> &sample = held.begin()->second;
   SmallVector<std::pair<Arrangement, int64_t>, 1> areas;
   uint64_t total = 0;
@@ -71,28 +85,35 @@ Held throughMemory(Program &program, Builder &b, const Held &held, const Layout 
 
   const Value isWriter = program.isFirstCopy(b, from);
   for (size_t i = 0; i < areas.size(); ++i)
-    areas[i].first.forEachAccess(b, program.thread, from, [&](ArrayRef<uint32_t> elements, Value offset) {
-      const Value packed = pack(b, llvm::map_to_vector(elements, [&](uint32_t index) { return held.at(index)[i]; }));
-      ThreadStoreOp::create(b, memory.space, b.add(b.add(memory.address, areas[i].second), offset), packed, isWriter, nullptr, nullptr);
-    });
+    areas[i].first.forEachAccess(
+        b, program.thread, from, [&](ArrayRef<uint32_t> elements, Value offset) {
+          const Value packed = pack(
+              b, llvm::map_to_vector(elements, [&](uint32_t index) { return held.at(index)[i]; }));
+          ThreadStoreOp::create(b, memory.space,
+                                b.add(b.add(memory.address, areas[i].second), offset), packed,
+                                isWriter, nullptr, nullptr);
+        });
   program.synchronize(b);
 
   Held moved;
   for (size_t i = 0; i < areas.size(); ++i)
-    areas[i].first.forEachAccess(b, program.thread, to, [&](ArrayRef<uint32_t> elements, Value offset) {
-      const Type type = sample[i].getType();
-      const Value unused = pack(b, SmallVector<Value>(elements.size(), b.zero(type)));
-      const Value address = b.add(b.add(memory.address, areas[i].second), offset);
-      const Value packed = ThreadLoadOp::create(b, unused.getType(), memory.space, address, b.boolean(true), unused, nullptr, nullptr);
-      for (auto [index, element] : llvm::zip(elements, unpack(b, packed, type)))
-        moved[index].push_back(element);
-    });
+    areas[i].first.forEachAccess(
+        b, program.thread, to, [&](ArrayRef<uint32_t> elements, Value offset) {
+          const Type type = sample[i].getType();
+          const Value unused = pack(b, SmallVector<Value>(elements.size(), b.zero(type)));
+          const Value address = b.add(b.add(memory.address, areas[i].second), offset);
+          const Value packed = ThreadLoadOp::create(b, unused.getType(), memory.space, address,
+                                                    b.boolean(true), unused, nullptr, nullptr);
+          for (auto [index, element] : llvm::zip(elements, unpack(b, packed, type)))
+            moved[index].push_back(element);
+        });
   return moved;
 }
 
 } // namespace
 
-Held exchange(Program &program, Builder &b, const Held &held, const Layout &from, const Layout &to) {
+Held exchange(Program &program, Builder &b, const Held &held, const Layout &from,
+              const Layout &to) {
   // Registers are named by their index, so their order does not matter.
   return from.threads == to.threads ? held : throughMemory(program, b, held, from, to);
 }
@@ -105,7 +126,8 @@ Layout gatherFromWarps(const Layout &layout, uint32_t bits) {
     if (!(mapIndex(1U << warp, layout.threads) & bits))
       continue;
     const int8_t bit = std::exchange(gathered.threads[warp], noBit);
-    if (int8_t *idle = llvm::find(gathered.threads, noBit); !areFew && idle < gathered.threads.begin() + laneBits)
+    if (int8_t *idle = llvm::find(gathered.threads, noBit);
+        !areFew && idle < gathered.threads.begin() + laneBits)
       *idle = bit;
     else
       gathered.registers.push_back(bit);

@@ -7,7 +7,8 @@ namespace {
 class Reduction {
 public:
   Reduction(Program &program, ReduceOp op)
-      : program(program), op(op), b(op), axis(bitsOfAxis(getShape(op.getInputs().front().getType()), op.getAxis())),
+      : program(program), op(op), b(op),
+        axis(bitsOfAxis(getShape(op.getInputs().front().getType()), op.getAxis())),
         layout(program.layoutOf(op.getInputs().front())), held(program.getHeld(op.getInputs())) {}
 
   void lower() {
@@ -46,7 +47,8 @@ private:
       if (!isOnAxis(layout.threads[lane]))
         continue;
       layout.threads[lane] = noBit;
-      const Value isLower = commutes ? b.boolean(true) : b.equal(b.bitAnd(program.thread, 1 << lane), 0);
+      const Value isLower =
+          commutes ? b.boolean(true) : b.equal(b.bitAnd(program.thread, 1 << lane), 0);
       for (uint32_t index : Program::getRegisters(layout)) {
         SmallVector<Value> lower, upper;
         for (Value own : held[index]) {

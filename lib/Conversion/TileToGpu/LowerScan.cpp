@@ -9,7 +9,8 @@ using Scalars = SmallVector<Value, 2>;
 
 class Scan {
 public:
-  Scan(Program &program, ScanOp op) : program(program), op(op), b(op), flip(op.getReverse() ? ~0U : 0) {}
+  Scan(Program &program, ScanOp op)
+      : program(program), op(op), b(op), flip(op.getReverse() ? ~0U : 0) {}
 
   void lower() {
     const Value input = op.getInputs().front();
@@ -32,22 +33,28 @@ private:
   }
 
   Scalars choose(Value condition, ArrayRef<Value> yes, ArrayRef<Value> no) {
-    return llvm::map_to_vector<2>(llvm::seq(yes.size()), [&](size_t i) { return b.select(condition, yes[i], no[i]); });
+    return llvm::map_to_vector<2>(llvm::seq(yes.size()),
+                                  [&](size_t i) { return b.select(condition, yes[i], no[i]); });
   }
 
   /// `prefix` and then `value` where there is a prefix, and `value` alone elsewhere.
   Scalars extend(ArrayRef<Value> prefix, ArrayRef<Value> value, Value exists) {
-    return getConstantInteger(exists) == 0 ? Scalars(value) : choose(exists, b.combine(op.getCombiner(), prefix, value), value);
+    return getConstantInteger(exists) == 0
+               ? Scalars(value)
+               : choose(exists, b.combine(op.getCombiner(), prefix, value), value);
   }
 
-  /// For each element, the combination of those before it along `bits`. It is anything for the first.
+  /// For each element, the combination of those before it along `bits`. It is anything for the
+  /// first.
   Held findPrefixes(const Held &held, const Layout &layout, uint32_t bits) {
     if (!bits)
       return held;
     const auto bit = static_cast<int8_t>(llvm::countr_zero(bits));
     if (llvm::is_contained(layout.registers, bit))
       return withinThread(held, layout, bit, bits & (bits - 1));
-    if (const auto lane = static_cast<unsigned>(llvm::find(layout.threads, bit) - layout.threads.begin()); lane < laneBits)
+    if (const auto lane =
+            static_cast<unsigned>(llvm::find(layout.threads, bit) - layout.threads.begin());
+        lane < laneBits)
       return acrossLanes(held, layout, lane, bits & (bits - 1));
     return acrossWarps(held, layout, bits);
   }
@@ -61,25 +68,31 @@ private:
     const Held before = findPrefixes(pairs, layout, rest);
     for (uint32_t index : Program::getRegisters(layout)) {
       prefixes[index | earlier] = before.at(index);
-      prefixes[index | later] = extend(before.at(index), held.at(index | earlier), hasPrefix(layout, rest, index));
+      prefixes[index | later] =
+          extend(before.at(index), held.at(index | earlier), hasPrefix(layout, rest, index));
     }
     return prefixes;
   }
 
   Held acrossLanes(const Held &held, Layout layout, unsigned lane, uint32_t rest) {
     layout.threads[lane] = noBit;
-    const Value isLater = b.compare(Builder::Predicate::ne, b.bitAnd(program.thread, 1 << lane), flip & 1U << lane);
+    const Value isLater =
+        b.compare(Builder::Predicate::ne, b.bitAnd(program.thread, 1 << lane), flip & 1U << lane);
     Held others, pairs;
     for (uint32_t index : Program::getRegisters(layout)) {
       const Scalars &own = held.at(index);
-      const Scalars other = others[index] = llvm::map_to_vector<2>(own, [&](Value value) { return program.shuffle(b, ShuffleMode::Xor, value, b.i32(1 << lane)); });
+      const Scalars other = others[index] = llvm::map_to_vector<2>(own, [&](Value value) {
+        return program.shuffle(b, ShuffleMode::Xor, value, b.i32(1 << lane));
+      });
       const Value comesSecond = isCommutative(op.getCombiner()) ? b.boolean(true) : isLater;
       const Scalars first = choose(comesSecond, other, own);
       pairs[index] = b.combine(op.getCombiner(), first, choose(comesSecond, own, other));
     }
     Held prefixes = findPrefixes(pairs, layout, rest);
     for (uint32_t index : Program::getRegisters(layout))
-      prefixes[index] = choose(isLater, extend(prefixes[index], others[index], hasPrefix(layout, rest, index)), prefixes[index]);
+      prefixes[index] =
+          choose(isLater, extend(prefixes[index], others[index], hasPrefix(layout, rest, index)),
+                 prefixes[index]);
     return prefixes;
   }
 
@@ -89,7 +102,8 @@ private:
     Layout gathered = gatherFromWarps(layout, moved);
     Held prefixes = findPrefixes(exchange(program, b, held, layout, gathered), gathered, bits);
 
-    Value source = b.bitAnd(program.thread, ~unmapIndex(moved, gathered.threads) & ((1 << laneBits) - 1));
+    Value source =
+        b.bitAnd(program.thread, ~unmapIndex(moved, gathered.threads) & ((1 << laneBits) - 1));
     for (unsigned warp : llvm::seq<unsigned>(laneBits, layout.threads.size())) {
       const uint32_t bit = mapIndex(1U << warp, layout.threads) & moved;
       const Value isSet = b.compare(Builder::Predicate::ne, b.bitAnd(program.thread, 1 << warp), 0);
@@ -101,7 +115,8 @@ private:
           prefixes[index] = choose(isSet, prefixes.at(index | bit), prefixes.at(index));
       }
     }
-    for (uint32_t index : unmapIndex(moved, gathered.threads) ? Program::getRegisters(layout) : SmallVector<uint32_t>())
+    for (uint32_t index : unmapIndex(moved, gathered.threads) ? Program::getRegisters(layout)
+                                                              : SmallVector<uint32_t>())
       for (Value &scalar : prefixes[index])
         scalar = program.shuffle(b, ShuffleMode::Index, scalar, source);
     return prefixes;

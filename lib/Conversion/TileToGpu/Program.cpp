@@ -5,14 +5,22 @@ namespace tile::ir {
 /// What every GPU from sm_80 on gives one block.
 static constexpr uint64_t maxSharedBytes = 99 << 10;
 
-Program::Program(func::FuncOp kernel) : Elements(kernel), kernel(kernel), threadBits(llvm::Log2_64(getInteger(kernel, attr::threads))) {
+Program::Program(func::FuncOp kernel)
+    : Elements(kernel), kernel(kernel),
+      threadBits(llvm::Log2_64(getInteger(kernel, attr::threads))) {
   Builder b(&kernel.front().front());
-  thread = threadBits ? b.make<arith::IndexCastUIOp>(b.getI32Type(), gpu::ThreadIdOp::create(b, gpu::Dimension::x, b.getIndexAttr(1 << threadBits))) : b.i32(0);
+  thread = threadBits
+               ? b.make<arith::IndexCastUIOp>(
+                     b.getI32Type(),
+                     gpu::ThreadIdOp::create(b, gpu::Dimension::x, b.getIndexAttr(1 << threadBits)))
+               : b.i32(0);
   sharedBase = UnrealizedConversionCastOp::create(b, b.getI64Type(), ValueRange()).getResult(0);
   workspaceBase = UnrealizedConversionCastOp::create(b, b.getI64Type(), ValueRange()).getResult(0);
 }
 
-Layout Program::layoutOf(Value value) const { return getLayout(value.getType()).value_or(Layout{{}, BitMap(threadBits, noBit)}); }
+Layout Program::layoutOf(Value value) const {
+  return getLayout(value.getType()).value_or(Layout{{}, BitMap(threadBits, noBit)});
+}
 
 Held Program::getHeld(ValueRange tiles) {
   Held held;
@@ -29,12 +37,16 @@ void Program::setHeld(ValueRange tiles, const Held &held) {
 
 Value Program::make(Builder &b, Value tile, uint32_t index) {
   const std::optional<LinearIndex> linear = getLinearIndex(tile.getDefiningOp());
-  return linear && !index ? getFirstElement(b, *linear, thread, layoutOf(tile).threads) : Elements::make(b, tile, index);
+  return linear && !index ? getFirstElement(b, *linear, thread, layoutOf(tile).threads)
+                          : Elements::make(b, tile, index);
 }
 
 Value Program::shuffle(Builder &b, ShuffleMode mode, Value value, Value lane) const {
   const Value bits = b.toBits(value);
-  auto shuffleWord = [&](Value word) { return b.resize(ThreadShuffleOp::create(b, mode, b.resize(word, 32, false), lane), getElementBits(word.getType()), false); };
+  auto shuffleWord = [&](Value word) {
+    return b.resize(ThreadShuffleOp::create(b, mode, b.resize(word, 32, false), lane),
+                    getElementBits(word.getType()), false);
+  };
   Value moved = shuffleWord(bits);
   if (getElementBits(bits.getType()) == 64)
     moved = b.bitOr(moved, b.shift(shuffleWord(b.shift(bits, -32)), 32));
@@ -49,8 +61,11 @@ void Program::synchronize(Builder &b) const {
 Allocation Program::allocate(Builder &b, uint64_t bytes) {
   bytes = llvm::alignTo(bytes, 16);
   if (sharedBytes + bytes <= maxSharedBytes)
-    return {Space::Shared, b.add(sharedBase, static_cast<int64_t>(std::exchange(sharedBytes, sharedBytes + bytes)))};
-  return {Space::Global, b.add(workspaceBase, static_cast<int64_t>(std::exchange(workspaceBytes, workspaceBytes + bytes)))};
+    return {Space::Shared, b.add(sharedBase, static_cast<int64_t>(
+                                                 std::exchange(sharedBytes, sharedBytes + bytes)))};
+  return {Space::Global,
+          b.add(workspaceBase,
+                static_cast<int64_t>(std::exchange(workspaceBytes, workspaceBytes + bytes)))};
 }
 
 Allocation Program::allocateTransient(Builder &b, uint64_t bytes) {
@@ -58,7 +73,8 @@ Allocation Program::allocateTransient(Builder &b, uint64_t bytes) {
   constexpr uint64_t smallBytes = 1024;
   const bool isReused = bytes > smallBytes && bytes <= largeTransientBytes;
   Operation *parent = b.getInsertionBlock()->getParentOp();
-  if (isReused || isa<LoopLikeOpInterface>(parent) || parent->getParentOfType<LoopLikeOpInterface>())
+  if (isReused || isa<LoopLikeOpInterface>(parent) ||
+      parent->getParentOfType<LoopLikeOpInterface>())
     synchronize(b);
   if (bytes <= smallBytes)
     return allocate(b, bytes);

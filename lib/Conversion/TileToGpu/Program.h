@@ -12,7 +12,8 @@ struct Allocation {
   Value address;
 };
 
-/// What a thread holds of several tiles with one layout: for each register's index, one scalar of each.
+/// What a thread holds of several tiles with one layout: for each register's index, one scalar of
+/// each.
 using Held = DenseMap<uint32_t, SmallVector<Value, 2>>;
 
 class Program final : public Elements {
@@ -22,12 +23,16 @@ public:
   /// All threads hold copies of a scalar.
   Layout layoutOf(Value value) const;
   /// The index of each register, with the thread's bits left out.
-  static SmallVector<uint32_t> getRegisters(const Layout &layout) { return getSubsets(imageOf(layout.registers)); }
+  static SmallVector<uint32_t> getRegisters(const Layout &layout) {
+    return getSubsets(imageOf(layout.registers));
+  }
   Held getHeld(ValueRange tiles);
   void setHeld(ValueRange tiles, const Held &held);
 
   /// Whether this thread is the first of those that hold copies.
-  Value isFirstCopy(Builder &b, const Layout &layout) const { return b.equal(b.bitAnd(thread, layout.copyBits()), 0); }
+  Value isFirstCopy(Builder &b, const Layout &layout) const {
+    return b.equal(b.bitAnd(thread, layout.copyBits()), 0);
+  }
   Value shuffle(Builder &b, ShuffleMode mode, Value value, Value lane) const;
   void synchronize(Builder &b) const;
 
@@ -59,13 +64,15 @@ struct Slice {
 };
 
 /// Issues the loads together, so that their latencies overlap. None may depend on another.
-LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> loads, Slice slice = {});
+LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> loads,
+                         Slice slice = {});
 LogicalResult lowerStore(Program &program, StoreOp op, Slice slice = {});
 LogicalResult lowerAtomic(Program &program, AtomicOp op);
 void lowerReduce(Program &program, ReduceOp op);
 void lowerScan(Program &program, ScanOp op);
 
-/// Moves elements between threads. The layouts name the same index bits, and the first copy is taken.
+/// Moves elements between threads. The layouts name the same index bits, and the first copy is
+/// taken.
 Held exchange(Program &program, Builder &b, const Held &held, const Layout &from, const Layout &to);
 /// The layout in which each warp holds what the warps hold of these bits: a few in registers, and
 /// more on idle lanes.

@@ -3,7 +3,10 @@
 namespace tile::ir {
 namespace {
 
-bool isScalar(Operation &op) { return op.getNumRegions() == 0 && llvm::none_of(llvm::concat<Value>(op.getResults(), op.getOperands()), isTile); }
+bool isScalar(Operation &op) {
+  return op.getNumRegions() == 0 &&
+         llvm::none_of(llvm::concat<Value>(op.getResults(), op.getOperands()), isTile);
+}
 
 bool isPlainLoad(Operation &op) { return isa<LoadOp>(op) && !cast<LoadOp>(op).signals(); }
 
@@ -14,7 +17,9 @@ void hoistScalarsOverCollectives(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
     if (!isPlainLoad(op) && !isMemoryEffectFree(&op)) {
       fence = nullptr;
-    } else if (fence && isScalar(op) && llvm::none_of(op.getOperands(), [&](Value operand) { return behind.contains(operand.getDefiningOp()); })) {
+    } else if (fence && isScalar(op) && llvm::none_of(op.getOperands(), [&](Value operand) {
+                 return behind.contains(operand.getDefiningOp());
+               })) {
       op.moveBefore(fence);
       continue;
     } else if (!fence && isa<ReduceOp, ScanOp>(op)) {
@@ -55,7 +60,8 @@ DenseMap<Operation *, LoadGroup> scheduleLoads(Block &block) {
   bool hasCombined = false;
   DenseSet<Operation *> waiting;
   for (Operation &op : llvm::make_early_inc_range(block)) {
-    const bool waits = llvm::any_of(op.getOperands(), [&](Value operand) { return waiting.contains(operand.getDefiningOp()); });
+    const bool waits = llvm::any_of(
+        op.getOperands(), [&](Value operand) { return waiting.contains(operand.getDefiningOp()); });
     if (isPlainLoad(op) && first && !waits) {
       op.moveAfter(groups[first].loads.back());
       groups[first].loads.push_back(cast<LoadOp>(op));
@@ -65,7 +71,8 @@ DenseMap<Operation *, LoadGroup> scheduleLoads(Block &block) {
       waiting.clear();
       if (hasCombined && first)
         behindCollective.push_back(first);
-    } else if (op.getNumRegions() > 0 || op.hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(&op)) {
+    } else if (op.getNumRegions() > 0 || op.hasTrait<OpTrait::IsTerminator>() ||
+               !isMemoryEffectFree(&op)) {
       first = nullptr;
       hasCombined |= isa<ReduceOp, ScanOp>(op);
     } else if (first && !waits) {

@@ -9,8 +9,8 @@ namespace tile::ir {
 struct LoadGroup {
   /// Side by side, and independent of each other.
   SmallVector<LoadOp> loads;
-  /// Set if the loads only feed arithmetic and this store, while a row fills the registers. They are
-  /// then taken a vector at a time.
+  /// Set if the loads only feed arithmetic and this store, while a row fills the registers. They
+  /// are then taken a vector at a time.
   StoreOp slicedUntil;
 };
 

@@ -7,7 +7,8 @@
 namespace tile {
 namespace {
 
-template <typename... Arguments> int callJitLink(void *library, const std::string &function, Arguments... arguments) {
+template <typename... Arguments>
+int callJitLink(void *library, const std::string &function, Arguments... arguments) {
   void *symbol = dlsym(library, ("nvJitLink" + function).c_str());
   if (!symbol)
     throw Error("the nvJitLink library has no nvJitLink" + function);
@@ -20,7 +21,8 @@ std::string assembleWithJitLink(void *library, const std::string &ptx, unsigned 
   void *link = nullptr;
   if (callJitLink(library, "Create", &link, uint32_t{1}, &options) != 0)
     throw Error("nvJitLink does not support sm_" + std::to_string(arch));
-  std::shared_ptr<void> destroy(link, [library](void *handle) { callJitLink(library, "Destroy", &handle); });
+  std::shared_ptr<void> destroy(
+      link, [library](void *handle) { callJitLink(library, "Destroy", &handle); });
 
   auto fetch = [&](const std::string &what) {
     size_t size = 0;
@@ -30,7 +32,8 @@ std::string assembleWithJitLink(void *library, const std::string &ptx, unsigned 
     return bytes;
   };
   constexpr int inputPtx = 2;
-  if (callJitLink(library, "AddData", link, inputPtx, ptx.c_str(), ptx.size() + 1, "kernel") != 0 || callJitLink(library, "Complete", link) != 0) {
+  if (callJitLink(library, "AddData", link, inputPtx, ptx.c_str(), ptx.size() + 1, "kernel") != 0 ||
+      callJitLink(library, "Complete", link) != 0) {
     std::string log = fetch("ErrorLog");
     throw Error("nvJitLink cannot assemble the kernel: " + log.substr(0, log.find('\0')));
   }
@@ -45,7 +48,8 @@ std::string assembleWithDriver(const std::string &ptx, unsigned arch) {
   cuda::Handle link = nullptr;
   api.linkCreate(1, &option, &value, &link);
   std::shared_ptr<void> destroy(link, api.linkDestroy.unchecked);
-  api.linkAddData(link, cuda::jitInputPtx, ptx.c_str(), ptx.size() + 1, "kernel", 0, nullptr, nullptr);
+  api.linkAddData(link, cuda::jitInputPtx, ptx.c_str(), ptx.size() + 1, "kernel", 0, nullptr,
+                  nullptr);
   void *cubin = nullptr;
   size_t size = 0;
   api.linkComplete(link, &cubin, &size);
@@ -61,7 +65,8 @@ std::string assemblePtx(const std::string &ptx, unsigned arch) {
   try {
     cuda::driver();
   } catch (const Error &error) {
-    throw Error(std::string("a cubin needs an assembler, but libnvJitLink is not installed and ") + error.what());
+    throw Error(std::string("a cubin needs an assembler, but libnvJitLink is not installed and ") +
+                error.what());
   }
   return assembleWithDriver(ptx, arch);
 }

@@ -24,12 +24,14 @@ struct AssertionMailbox {
 
 class CudaBackend final : public Backend {
 public:
-  explicit CudaBackend(int ordinal) : api(driver()), context(primaryContext(ordinal)), ordinal(ordinal) {
+  explicit CudaBackend(int ordinal)
+      : api(driver()), context(primaryContext(ordinal)), ordinal(ordinal) {
     api.deviceGet(&device, ordinal);
     arch = 10 * attribute(attributeMajor) + attribute(attributeMinor);
     multiprocessors = attribute(attributeMultiprocessors);
     if (arch < 80)
-      throw Error("CUDA device " + std::to_string(ordinal) + " is sm_" + std::to_string(arch) + "; Tile needs sm_80 or later");
+      throw Error("CUDA device " + std::to_string(ordinal) + " is sm_" + std::to_string(arch) +
+                  "; Tile needs sm_80 or later");
   }
 
   Target target() const override { return {DeviceKind::Cuda, arch}; }
@@ -47,7 +49,8 @@ public:
     if (result == errorOutOfMemory)
       return nullptr;
     api.memAlloc.check(result);
-    return own(std::bit_cast<void *>(address), [this](void *memory) { api.memFree.unchecked(addressOf(memory)); });
+    return own(std::bit_cast<void *>(address),
+               [this](void *memory) { api.memFree.unchecked(addressOf(memory)); });
   }
 
   // Both may return before the data lands, and a non-blocking stream would not wait for it.
@@ -76,7 +79,8 @@ public:
     for (const AssertionMailbox &mailbox : mailboxes)
       if (mailbox.record->site)
         throw assertionError(mailbox.descriptor, std::exchange(*mailbox.record, {}));
-    std::erase_if(mailboxes, [](const AssertionMailbox &mailbox) { return mailbox.record.use_count() == 1; });
+    std::erase_if(mailboxes,
+                  [](const AssertionMailbox &mailbox) { return mailbox.record.use_count() == 1; });
   }
 
   double time(const std::function<void()> &work) override {
@@ -108,7 +112,8 @@ public:
   std::shared_ptr<AssertionRecord> openMailbox(const LaunchDescriptor &descriptor) {
     void *memory = nullptr;
     api.memHostAlloc(&memory, sizeof(AssertionRecord), hostAllocPortable | hostAllocDeviceMap);
-    std::shared_ptr<AssertionRecord> record(own(memory, api.memFreeHost.unchecked), new (memory) AssertionRecord{});
+    std::shared_ptr<AssertionRecord> record(own(memory, api.memFreeHost.unchecked),
+                                            new (memory) AssertionRecord{});
     std::scoped_lock lock(mailboxMutex);
     mailboxes.push_back({record, descriptor});
     return record;
@@ -133,22 +138,26 @@ private:
 
 class CudaExecutable final : public Executable {
 public:
-  CudaExecutable(CudaBackend &gpu, CompiledKernel kernel) : Executable(std::move(kernel.descriptor)), gpu(gpu) {
+  CudaExecutable(CudaBackend &gpu, CompiledKernel kernel)
+      : Executable(std::move(kernel.descriptor)), gpu(gpu) {
     const Driver &api = gpu.api;
     ContextScope scope(api, gpu.context);
     std::array<char, 4096> log{};
     std::array options = {jitErrorLogBuffer, jitErrorLogBytes};
     std::array<void *, 2> values = {log.data(), std::bit_cast<void *>(log.size())};
     Handle handle = nullptr;
-    Result result = api.moduleLoadDataEx.unchecked(&handle, kernel.ptx.c_str(), options.size(), options.data(), values.data());
+    Result result = api.moduleLoadDataEx.unchecked(&handle, kernel.ptx.c_str(), options.size(),
+                                                   options.data(), values.data());
     if (result != success && log[0])
-      throw Error("the CUDA driver cannot assemble kernel '" + descriptor.entry + "': " + log.data());
+      throw Error("the CUDA driver cannot assemble kernel '" + descriptor.entry +
+                  "': " + log.data());
     api.moduleLoadDataEx.check(result);
     module = gpu.own(handle, api.moduleUnload.unchecked);
     api.moduleGetFunction(&function, handle, descriptor.entry.c_str());
 
     constexpr uint32_t defaultSharedLimit = 48 << 10;
-    if (uint32_t shared = descriptor.sharedBytes * descriptor.maxProgramsPerBlock; shared > defaultSharedLimit)
+    if (uint32_t shared = descriptor.sharedBytes * descriptor.maxProgramsPerBlock;
+        shared > defaultSharedLimit)
       api.funcSetAttribute(function, functionMaxDynamicShared, static_cast<int>(shared));
     if (descriptor.hasAssertions)
       assertions = gpu.openMailbox(descriptor);
@@ -163,18 +172,26 @@ public:
 
     std::shared_ptr<void> workspace;
     if (descriptor.workspaceBytes) {
-      api.memAllocAsync(&hidden.workspace, descriptor.workspaceBytes * std::min(request.grid[0], programsPerWorkspace(descriptor)), stream);
-      workspace = gpu.own(std::bit_cast<void *>(hidden.workspace), [&](void *memory) { api.memFreeAsync.unchecked(addressOf(memory), stream); });
+      api.memAllocAsync(&hidden.workspace,
+                        descriptor.workspaceBytes *
+                            std::min(request.grid[0], programsPerWorkspace(descriptor)),
+                        stream);
+      workspace = gpu.own(std::bit_cast<void *>(hidden.workspace), [&](void *memory) {
+        api.memFreeAsync.unchecked(addressOf(memory), stream);
+      });
     }
 
     size_t bytes = descriptor.packedBytes();
     std::array<void *, 5> extra = {std::bit_cast<void *>(launchParamBufferPointer), request.packed,
-                                   std::bit_cast<void *>(launchParamBufferSize), &bytes, std::bit_cast<void *>(launchParamEnd)};
+                                   std::bit_cast<void *>(launchParamBufferSize), &bytes,
+                                   std::bit_cast<void *>(launchParamEnd)};
     forEachBlockLaunch(descriptor, request.grid, gpu.multiprocessors, [&](const BlockLaunch &part) {
       hidden.firstProgram = part.firstProgram;
       std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
-      api.launchKernel(function, part.blocks[0], part.blocks[1], part.blocks[2], part.threads[0], part.threads[1], part.threads[2],
-                       descriptor.sharedBytes * part.programsPerBlock(), stream, nullptr, extra.data());
+      api.launchKernel(function, part.blocks[0], part.blocks[1], part.blocks[2], part.threads[0],
+                       part.threads[1], part.threads[2],
+                       descriptor.sharedBytes * part.programsPerBlock(), stream, nullptr,
+                       extra.data());
     });
   }
 

@@ -10,7 +10,8 @@ namespace {
 
 std::string describe(const Driver &api, Result result) {
   const char *name = nullptr, *text = nullptr;
-  if (api.getErrorName.unchecked(result, &name) != success || api.getErrorString.unchecked(result, &text) != success)
+  if (api.getErrorName.unchecked(result, &name) != success ||
+      api.getErrorString.unchecked(result, &text) != success)
     return "error " + std::to_string(result);
   return std::string(text) + " (" + name + ")";
 }
@@ -36,7 +37,8 @@ Driver load() {
   int version = 0;
   api.driverGetVersion.unchecked(&version);
   if (version < 12000)
-    throw Error("the CUDA driver is too old: it supports CUDA " + std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10) + ", and Tile needs 12.0");
+    throw Error("the CUDA driver is too old: it supports CUDA " + std::to_string(version / 1000) +
+                "." + std::to_string(version % 1000 / 10) + ", and Tile needs 12.0");
   return api;
 }
 
@@ -56,7 +58,8 @@ Handle primaryContext(int ordinal) {
   int count = 0, device = 0;
   api.deviceGetCount(&count);
   if (ordinal < 0 || ordinal >= count)
-    throw Error("there is no CUDA device " + std::to_string(ordinal) + "; the driver has " + std::to_string(count));
+    throw Error("there is no CUDA device " + std::to_string(ordinal) + "; the driver has " +
+                std::to_string(count));
   api.deviceGet(&device, ordinal);
   Handle context = nullptr;
   api.primaryCtxRetain(&context, device);

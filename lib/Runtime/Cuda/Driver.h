@@ -30,42 +30,44 @@ template <typename... Parameters> struct Function {
 };
 
 // X(member, symbol, parameters...)
-#define TILE_CUDA_FUNCTIONS(X) \
-  X(getErrorName, cuGetErrorName, Result, const char **) \
-  X(getErrorString, cuGetErrorString, Result, const char **) \
-  X(init, cuInit, unsigned) \
-  X(driverGetVersion, cuDriverGetVersion, int *) \
-  X(deviceGetCount, cuDeviceGetCount, int *) \
-  X(deviceGet, cuDeviceGet, int *, int) \
-  X(deviceGetName, cuDeviceGetName, char *, int, int) \
-  X(deviceGetAttribute, cuDeviceGetAttribute, int *, int, int) \
-  X(primaryCtxRetain, cuDevicePrimaryCtxRetain, Handle *, int) \
-  X(ctxGetCurrent, cuCtxGetCurrent, Handle *) \
-  X(ctxSetCurrent, cuCtxSetCurrent, Handle) \
-  X(ctxSynchronize, cuCtxSynchronize) \
-  X(memAlloc, cuMemAlloc_v2, DevicePointer *, size_t) \
-  X(memFree, cuMemFree_v2, DevicePointer) \
-  X(memAllocAsync, cuMemAllocAsync, DevicePointer *, size_t, Handle) \
-  X(memFreeAsync, cuMemFreeAsync, DevicePointer, Handle) \
-  X(memHostAlloc, cuMemHostAlloc, void **, size_t, unsigned) \
-  X(memFreeHost, cuMemFreeHost, void *) \
-  X(memset, cuMemsetD8_v2, DevicePointer, unsigned char, size_t) \
-  X(memcpyHtoD, cuMemcpyHtoD_v2, DevicePointer, const void *, size_t) \
-  X(memcpyDtoH, cuMemcpyDtoH_v2, void *, DevicePointer, size_t) \
-  X(streamSynchronize, cuStreamSynchronize, Handle) \
-  X(moduleLoadDataEx, cuModuleLoadDataEx, Handle *, const void *, unsigned, int *, void **) \
-  X(moduleUnload, cuModuleUnload, Handle) \
-  X(moduleGetFunction, cuModuleGetFunction, Handle *, Handle, const char *) \
-  X(funcSetAttribute, cuFuncSetAttribute, Handle, int, int) \
-  X(launchKernel, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void **, void **) \
-  X(eventCreate, cuEventCreate, Handle *, unsigned) \
-  X(eventDestroy, cuEventDestroy_v2, Handle) \
-  X(eventRecord, cuEventRecord, Handle, Handle) \
-  X(eventSynchronize, cuEventSynchronize, Handle) \
-  X(eventElapsedTime, cuEventElapsedTime, float *, Handle, Handle) \
-  X(linkCreate, cuLinkCreate_v2, unsigned, int *, void **, Handle *) \
-  X(linkAddData, cuLinkAddData_v2, Handle, int, const void *, size_t, const char *, unsigned, int *, void **) \
-  X(linkComplete, cuLinkComplete, Handle, void **, size_t *) \
+#define TILE_CUDA_FUNCTIONS(X)                                                                     \
+  X(getErrorName, cuGetErrorName, Result, const char **)                                           \
+  X(getErrorString, cuGetErrorString, Result, const char **)                                       \
+  X(init, cuInit, unsigned)                                                                        \
+  X(driverGetVersion, cuDriverGetVersion, int *)                                                   \
+  X(deviceGetCount, cuDeviceGetCount, int *)                                                       \
+  X(deviceGet, cuDeviceGet, int *, int)                                                            \
+  X(deviceGetName, cuDeviceGetName, char *, int, int)                                              \
+  X(deviceGetAttribute, cuDeviceGetAttribute, int *, int, int)                                     \
+  X(primaryCtxRetain, cuDevicePrimaryCtxRetain, Handle *, int)                                     \
+  X(ctxGetCurrent, cuCtxGetCurrent, Handle *)                                                      \
+  X(ctxSetCurrent, cuCtxSetCurrent, Handle)                                                        \
+  X(ctxSynchronize, cuCtxSynchronize)                                                              \
+  X(memAlloc, cuMemAlloc_v2, DevicePointer *, size_t)                                              \
+  X(memFree, cuMemFree_v2, DevicePointer)                                                          \
+  X(memAllocAsync, cuMemAllocAsync, DevicePointer *, size_t, Handle)                               \
+  X(memFreeAsync, cuMemFreeAsync, DevicePointer, Handle)                                           \
+  X(memHostAlloc, cuMemHostAlloc, void **, size_t, unsigned)                                       \
+  X(memFreeHost, cuMemFreeHost, void *)                                                            \
+  X(memset, cuMemsetD8_v2, DevicePointer, unsigned char, size_t)                                   \
+  X(memcpyHtoD, cuMemcpyHtoD_v2, DevicePointer, const void *, size_t)                              \
+  X(memcpyDtoH, cuMemcpyDtoH_v2, void *, DevicePointer, size_t)                                    \
+  X(streamSynchronize, cuStreamSynchronize, Handle)                                                \
+  X(moduleLoadDataEx, cuModuleLoadDataEx, Handle *, const void *, unsigned, int *, void **)        \
+  X(moduleUnload, cuModuleUnload, Handle)                                                          \
+  X(moduleGetFunction, cuModuleGetFunction, Handle *, Handle, const char *)                        \
+  X(funcSetAttribute, cuFuncSetAttribute, Handle, int, int)                                        \
+  X(launchKernel, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned,        \
+    unsigned, unsigned, Handle, void **, void **)                                                  \
+  X(eventCreate, cuEventCreate, Handle *, unsigned)                                                \
+  X(eventDestroy, cuEventDestroy_v2, Handle)                                                       \
+  X(eventRecord, cuEventRecord, Handle, Handle)                                                    \
+  X(eventSynchronize, cuEventSynchronize, Handle)                                                  \
+  X(eventElapsedTime, cuEventElapsedTime, float *, Handle, Handle)                                 \
+  X(linkCreate, cuLinkCreate_v2, unsigned, int *, void **, Handle *)                               \
+  X(linkAddData, cuLinkAddData_v2, Handle, int, const void *, size_t, const char *, unsigned,      \
+    int *, void **)                                                                                \
+  X(linkComplete, cuLinkComplete, Handle, void **, size_t *)                                       \
   X(linkDestroy, cuLinkDestroy, Handle)
 
 struct Driver {

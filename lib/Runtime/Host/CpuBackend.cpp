@@ -50,17 +50,21 @@ std::byte *scratchMemory(size_t bytes) {
 
 class CpuExecutable final : public Executable {
 public:
-  explicit CpuExecutable(CompiledKernel kernel) : Executable(std::move(kernel.descriptor)), code(std::move(kernel.hostEntry)) {}
+  explicit CpuExecutable(CompiledKernel kernel)
+      : Executable(std::move(kernel.descriptor)), code(std::move(kernel.hostEntry)) {}
 
   void launch(const LaunchRequest &request) const override {
     HiddenArguments hidden = hiddenArgumentsFor(request.grid);
     std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
     const int64_t programs = request.grid[0] * request.grid[1] * request.grid[2];
 
-    const double worthwhile = static_cast<double>(programs) * static_cast<double>(descriptor.work) / workPerThread;
+    const double worthwhile =
+        static_cast<double>(programs) * static_cast<double>(descriptor.work) / workPerThread;
     if (worthwhile < 2 || programs == 1)
       return run(request.packed, 0, programs);
-    spread(request.packed, programs, static_cast<int>(std::min(worthwhile, static_cast<double>(std::min(theCpu().countThreads(), programs)))));
+    spread(request.packed, programs,
+           static_cast<int>(std::min(
+               worthwhile, static_cast<double>(std::min(theCpu().countThreads(), programs)))));
   }
 
 private:
@@ -72,8 +76,10 @@ private:
     std::exception_ptr failure;
 #pragma omp parallel num_threads(threads)
     try {
-      const int64_t batch = descriptor.waits ? 1 : cdiv(programs, int64_t{isQueued ? 16 : 1} * omp_get_num_threads());
-      for (int64_t begin = isQueued ? next.fetch_add(batch) : omp_get_thread_num() * batch; begin < programs; begin = isQueued ? next.fetch_add(batch) : programs)
+      const int64_t batch =
+          descriptor.waits ? 1 : cdiv(programs, int64_t{isQueued ? 16 : 1} * omp_get_num_threads());
+      for (int64_t begin = isQueued ? next.fetch_add(batch) : omp_get_thread_num() * batch;
+           begin < programs; begin = isQueued ? next.fetch_add(batch) : programs)
         run(packed, begin, std::min(programs, begin + batch));
     } catch (...) {
       next = programs;
@@ -86,7 +92,8 @@ private:
 
   void run(const std::byte *packed, int64_t begin, int64_t end) const {
     auto entry = reinterpret_cast<host::CpuEntry>(code.get());
-    std::byte *scratch = descriptor.workspaceBytes ? scratchMemory(descriptor.workspaceBytes) : nullptr;
+    std::byte *scratch =
+        descriptor.workspaceBytes ? scratchMemory(descriptor.workspaceBytes) : nullptr;
     if (!descriptor.hasAssertions)
       return entry(packed, begin, end, scratch);
     KernelExit exit;
@@ -97,7 +104,9 @@ private:
   std::shared_ptr<void> code;
 };
 
-std::unique_ptr<Executable> CpuBackend::load(CompiledKernel kernel) { return std::make_unique<CpuExecutable>(std::move(kernel)); }
+std::unique_ptr<Executable> CpuBackend::load(CompiledKernel kernel) {
+  return std::make_unique<CpuExecutable>(std::move(kernel));
+}
 
 } // namespace
 

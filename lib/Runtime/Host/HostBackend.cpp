@@ -22,8 +22,12 @@ std::shared_ptr<void> HostBackend::allocate(size_t bytes) {
 }
 
 void HostBackend::clear(void *target, size_t bytes) { std::memset(target, 0, bytes); }
-void HostBackend::upload(void *target, const void *source, size_t bytes) { std::memcpy(target, source, bytes); }
-void HostBackend::download(void *target, const void *source, size_t bytes) { std::memcpy(target, source, bytes); }
+void HostBackend::upload(void *target, const void *source, size_t bytes) {
+  std::memcpy(target, source, bytes);
+}
+void HostBackend::download(void *target, const void *source, size_t bytes) {
+  std::memcpy(target, source, bytes);
+}
 
 double HostBackend::time(const std::function<void()> &work) {
   auto start = std::chrono::steady_clock::now();

@@ -11,19 +11,26 @@ constexpr unsigned simulatedMultiprocessors = 1;
 
 class SimExecutable final : public Executable {
 public:
-  explicit SimExecutable(CompiledKernel kernel) : Executable(std::move(kernel.descriptor)), code(std::move(kernel.hostEntry)) {}
+  explicit SimExecutable(CompiledKernel kernel)
+      : Executable(std::move(kernel.descriptor)), code(std::move(kernel.hostEntry)) {}
 
   void launch(const LaunchRequest &request) const override {
-    size_t workspaceBytes = descriptor.workspaceBytes ? descriptor.workspaceBytes * std::min(request.grid[0], programsPerWorkspace(descriptor)) : 0;
+    size_t workspaceBytes = descriptor.workspaceBytes
+                                ? descriptor.workspaceBytes *
+                                      std::min(request.grid[0], programsPerWorkspace(descriptor))
+                                : 0;
     Buffer workspace = Buffer::allocate(Device::sim(), DType::U8, workspaceBytes);
     HiddenArguments hidden = hiddenArgumentsFor(request.grid);
     hidden.workspace = std::bit_cast<uint64_t>(workspace.data());
 
-    forEachBlockLaunch(descriptor, request.grid, simulatedMultiprocessors, [&](const BlockLaunch &part) {
-      hidden.firstProgram = part.firstProgram;
-      std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
-      Simulation(descriptor, reinterpret_cast<host::SimEntry>(code.get()), request, part, {static_cast<std::byte *>(workspace.data()), workspaceBytes}).run();
-    });
+    forEachBlockLaunch(
+        descriptor, request.grid, simulatedMultiprocessors, [&](const BlockLaunch &part) {
+          hidden.firstProgram = part.firstProgram;
+          std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
+          Simulation(descriptor, reinterpret_cast<host::SimEntry>(code.get()), request, part,
+                     {static_cast<std::byte *>(workspace.data()), workspaceBytes})
+              .run();
+        });
   }
 
 private:
@@ -34,7 +41,9 @@ class SimBackend final : public HostBackend {
 public:
   Target target() const override { return {DeviceKind::Sim, 90}; }
   std::string description() const override { return "sim"; }
-  std::unique_ptr<Executable> load(CompiledKernel kernel) override { return std::make_unique<SimExecutable>(std::move(kernel)); }
+  std::unique_ptr<Executable> load(CompiledKernel kernel) override {
+    return std::make_unique<SimExecutable>(std::move(kernel));
+  }
 };
 
 } // namespace

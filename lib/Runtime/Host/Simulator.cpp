@@ -23,9 +23,11 @@ bool contains(uint64_t start, size_t extent, uint64_t address, uint32_t bytes) {
 
 thread_local Simulation *Simulation::current = nullptr;
 
-Simulation::Simulation(const LaunchDescriptor &kernel, host::SimEntry entry, const LaunchRequest &request, const BlockLaunch &launch,
+Simulation::Simulation(const LaunchDescriptor &kernel, host::SimEntry entry,
+                       const LaunchRequest &request, const BlockLaunch &launch,
                        std::span<std::byte> workspace)
-    : kernel(kernel), entry(entry), request(request), launch(launch), workspace(workspace), checksBounds(!kernel.makesPointers),
+    : kernel(kernel), entry(entry), request(request), launch(launch), workspace(workspace),
+      checksBounds(!kernel.makesPointers),
       turnOrder(size_t{kernel.threadsPerProgram} * launch.programsPerBlock()) {
   for (size_t i = 0; i < kernel.parameters.size(); ++i)
     if (request.arguments[i]->kind == Argument::Kind::Pointer)
@@ -55,14 +57,16 @@ void Simulation::run() {
       anyRan |= runRound(block);
     if (!anyRan)
       reportStuckThread("divergent barrier: some threads of the program never reach it");
-    resident.remove_if([](const Block &block) { return std::ranges::all_of(block.threads, &Thread::done); });
+    resident.remove_if(
+        [](const Block &block) { return std::ranges::all_of(block.threads, &Thread::done); });
 
     if (madeProgress || !kernel.waits) {
       idleRounds = idleTurns = 0;
       continue;
     }
     const size_t threads = resident.size() * turnOrder.size();
-    if (++idleRounds % idleRoundsPerNewBlock == 0 && admitted < blocks && threads < maxResidentThreads)
+    if (++idleRounds % idleRoundsPerNewBlock == 0 && admitted < blocks &&
+        threads < maxResidentThreads)
       admitBlock();
     if ((idleTurns += threads) > maxIdleTurns)
       reportStuckThread("deadlock: every resident program is waiting");
@@ -138,7 +142,8 @@ Simulation::Fiber *Simulation::takeFiber() {
     return fiber;
   }
   Fiber *fiber = &fibers.emplace_back();
-  fiber->self = {std::allocator_arg, boost::context::fixedsize_stack(stackBytes), [this, fiber](boost::context::fiber &&scheduler) {
+  fiber->self = {std::allocator_arg, boost::context::fixedsize_stack(stackBytes),
+                 [this, fiber](boost::context::fiber &&scheduler) {
                    fiber->scheduler = std::move(scheduler);
                    while (!isEnding) {
                      Thread &thread = *running;
@@ -164,7 +169,8 @@ void Simulation::meet(Rendezvous &rendezvous, uint32_t threads, uint32_t site) {
   Thread &thread = *running;
   thread.site = site;
   if (rendezvous.arrived && rendezvous.site != site) {
-    fault = errorAt(thread, "divergent barrier: other threads wait at " + kernel.sites[rendezvous.site].position);
+    fault = errorAt(thread, "divergent barrier: other threads wait at " +
+                                kernel.sites[rendezvous.site].position);
     yield();
   }
   rendezvous.site = site;
@@ -192,8 +198,11 @@ void Simulation::access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_
   running->site = site;
   const bool isInside = isInBounds(address, bytes, kind);
   if (!isInside || address % bytes != 0)
-    fault = errorAt(*running, std::string(isInside ? "misaligned " : "out-of-bounds ") + (kind & host::Write ? "store" : "load") + " of " +
-                                  std::to_string(bytes) + " bytes " + (kind & host::Shared ? "in shared memory" : describeAddress(address)));
+    fault = errorAt(*running,
+                    std::string(isInside ? "misaligned " : "out-of-bounds ") +
+                        (kind & host::Write ? "store" : "load") + " of " + std::to_string(bytes) +
+                        " bytes " +
+                        (kind & host::Shared ? "in shared memory" : describeAddress(address)));
   madeProgress |= kind == host::Write;
   if (fault || kind & host::Polls)
     yield();
@@ -203,12 +212,15 @@ bool Simulation::isInBounds(uint64_t address, uint32_t bytes, uint32_t kind) con
   if (kind & host::Shared) {
     const host::SimRegisters &registers = running->registers;
     size_t slot = size_t{registers.threadId[2]} * registers.blockDim[1] + registers.threadId[1];
-    return contains(std::bit_cast<uint64_t>(registers.sharedMemory) + slot * kernel.sharedBytes, kernel.sharedBytes, address, bytes);
+    return contains(std::bit_cast<uint64_t>(registers.sharedMemory) + slot * kernel.sharedBytes,
+                    kernel.sharedBytes, address, bytes);
   }
-  return !checksBounds || contains(std::bit_cast<uint64_t>(workspace.data()), workspace.size(), address, bytes) ||
-         std::any_of(request.arguments, request.arguments + kernel.parameters.size(), [&](const Argument *buffer) {
-           return contains(buffer->bits, buffer->bytes, address, bytes);
-         });
+  return !checksBounds ||
+         contains(std::bit_cast<uint64_t>(workspace.data()), workspace.size(), address, bytes) ||
+         std::any_of(request.arguments, request.arguments + kernel.parameters.size(),
+                     [&](const Argument *buffer) {
+                       return contains(buffer->bits, buffer->bytes, address, bytes);
+                     });
 }
 
 std::string Simulation::describeAddress(uint64_t address) const {
@@ -217,12 +229,14 @@ std::string Simulation::describeAddress(uint64_t address) const {
   for (size_t i = 0; i < kernel.parameters.size(); ++i) {
     const Argument &buffer = *request.arguments[i];
     uint64_t end = buffer.bits + buffer.bytes;
-    uint64_t distance = address < buffer.bits ? buffer.bits - address : address - std::min(address, end);
+    uint64_t distance =
+        address < buffer.bits ? buffer.bits - address : address - std::min(address, end);
     if (buffer.kind != Argument::Kind::Buffer || distance >= nearest)
       continue;
     nearest = distance;
     auto size = static_cast<int64_t>(sizeOf(buffer.dtype));
-    description = "at element " + std::to_string(static_cast<int64_t>(address - buffer.bits) / size) + " of '" +
+    description = "at element " +
+                  std::to_string(static_cast<int64_t>(address - buffer.bits) / size) + " of '" +
                   kernel.parameters[i].name + "', which has " + std::to_string(buffer.bytes / size);
   }
   return description;
@@ -232,7 +246,9 @@ SourceError Simulation::errorAt(const Thread &thread, const std::string &what) c
   const host::SimRegisters &r = thread.registers;
   const std::array<uint32_t, 3> &first = launch.firstProgram;
   return runtimeError(kernel.sites[thread.site], what,
-                      {first[0] + r.blockId[0] * r.blockDim[1] + r.threadId[1], first[1] + r.blockId[1] * r.blockDim[2] + r.threadId[2], first[2] + r.blockId[2]});
+                      {first[0] + r.blockId[0] * r.blockDim[1] + r.threadId[1],
+                       first[1] + r.blockId[1] * r.blockDim[2] + r.threadId[2],
+                       first[2] + r.blockId[2]});
 }
 
 void Simulation::reportStuckThread(const std::string &what) const {
@@ -240,8 +256,12 @@ void Simulation::reportStuckThread(const std::string &what) const {
   throw errorAt(*std::ranges::find(threads, false, &Thread::done), what);
 }
 
-void host::simAccess(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site) { Simulation::current->access(address, bytes, kind, site); }
+void host::simAccess(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site) {
+  Simulation::current->access(address, bytes, kind, site);
+}
 void host::simBarrier(uint32_t site) { Simulation::current->barrier(site); }
-uint32_t host::simShuffle(uint32_t value, uint32_t source, uint32_t site) { return Simulation::current->shuffle(value, source, site); }
+uint32_t host::simShuffle(uint32_t value, uint32_t source, uint32_t site) {
+  return Simulation::current->shuffle(value, source, site);
+}
 
 } // namespace tile

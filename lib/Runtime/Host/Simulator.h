@@ -18,8 +18,8 @@ namespace tile {
 /// One GPU launch.
 class Simulation {
 public:
-  Simulation(const LaunchDescriptor &kernel, host::SimEntry entry, const LaunchRequest &request, const BlockLaunch &launch,
-             std::span<std::byte> workspace);
+  Simulation(const LaunchDescriptor &kernel, host::SimEntry entry, const LaunchRequest &request,
+             const BlockLaunch &launch, std::span<std::byte> workspace);
   ~Simulation();
   Simulation(const Simulation &) = delete;
   Simulation &operator=(const Simulation &) = delete;
