@@ -114,7 +114,7 @@ def measure_cpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
 
 
 def measure_latency(bridge: Bridge) -> list[tuple[str, Times]]:
-    """From source to the first result, with both compilers warm and no cache; and the host's cost of a launch."""
+    """From source to a launch, with both compilers warm and no cache; and the host's cost of a launch."""
     add, _, _, fix, _ = documented_cases(torch.float16, 1025)
     rows = [
         case
@@ -177,8 +177,9 @@ class Report:
 
     def summarize(self) -> None:
         for peer, ratios in self.ratios.items():
+            mean = statistics.geometric_mean(ratios)
             print(
-                f"  against {peer}: geometric mean {statistics.geometric_mean(ratios):.2f}, least {min(ratios):.2f}, most {max(ratios):.2f}"
+                f"  against {peer}: geometric mean {mean:.2f}, least {min(ratios):.2f}, most {max(ratios):.2f}"
             )
 
 

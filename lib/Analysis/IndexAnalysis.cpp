@@ -426,14 +426,10 @@ IndexFacts IndexAnalysis::inferHint(HintOp op) const {
     if (bitsOfAxis(shape, axis) >> rising.front() & 1)
       promised = zerosOf((*multiples)[axis]);
   facts.zeros = std::max(facts.zeros, promised);
-  for (auto [i, bit] : llvm::enumerate(facts.bits)) {
-    if (bit.step && !bit.isGuarded)
-      bit.zeros = std::max(bit.zeros, std::min(promised, zerosOf(*bit.step)));
-    else if (!(imageOf(rising) >> i & 1))
-      bit.zeros = std::max(bit.zeros, promised);
-    else if (bit.step)
-      bit.zeros = std::max(bit.zeros, std::min(promised, zerosOf(*bit.step)));
-  }
+  // Behind a wrap, the alignment is that of the period, whatever was promised.
+  for (Bit &bit : facts.bits)
+    if (!bit.isGuarded)
+      bit.zeros = std::max(bit.zeros, std::min(promised, zerosOf(bit.step.value_or(0))));
   return facts;
 }
 

@@ -8,8 +8,8 @@
 #include "llvm/Support/Process.h"
 #include "llvm/Transforms/IPO/Internalize.h"
 
-// NOLINTNEXTLINE(modernize-avoid-c-arrays, readability-identifier-naming): the assembler defines
-// them.
+// The assembler defines these.
+// NOLINTNEXTLINE(modernize-avoid-c-arrays, readability-identifier-naming)
 extern "C" const char tile_libdevice_begin[], tile_libdevice_end[];
 
 namespace tile::ir {

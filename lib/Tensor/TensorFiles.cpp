@@ -56,7 +56,7 @@ void fill(HostTensor &tensor, StringRef bytes) {
   const std::optional<size_t> size = countBytes(tensor.dtype, tensor.shape);
   if (!size)
     throw Malformed{"its shape is out of range"};
-  const auto contents = std::as_bytes(std::span(take(bytes, *size).data(), *size));
+  const auto contents = std::as_bytes(std::span<const char>(std::string_view(take(bytes, *size))));
   tensor.data.assign(contents.begin(), contents.end());
 }
 

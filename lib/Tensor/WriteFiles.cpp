@@ -14,7 +14,7 @@ void writeFiles(std::span<const std::pair<std::string, std::string>> files) {
   std::vector<std::pair<llvm::SmallString<128>, llvm::SmallString<128>>> renames;
   const llvm::scope_exit cleanUp([&] {
     for (const auto &[temporary, target] : renames)
-      (void)fs::remove(temporary);
+      std::ignore = fs::remove(temporary);
   });
   auto check = [](const llvm::Twine &path, std::error_code error) {
     if (error)

@@ -9,10 +9,14 @@
 namespace tile::ir {
 namespace {
 
-int tune(const char *name, int fallback) {
-  const char *v = getenv(name);
-  return v ? atoi(v) : fallback;
-} // TUNING
+unsigned getBytes(AccessOpInterface access) {
+  return getElementBytes(getPointeeType(access.getPointer().getType()));
+}
+
+bool isExpensive(Operation *op) {
+  return isa<MathOp, math::ErfOp, math::LogOp, math::SinOp, math::CosOp, arith::DivSIOp,
+             arith::RemSIOp>(op);
+}
 
 /// What a kernel does with its largest tiles.
 struct Workload {
@@ -24,18 +28,24 @@ struct Workload {
       const bool isInLoop = op->getParentOfType<LoopLikeOpInterface>() != nullptr;
       if (auto access = dyn_cast<AccessOpInterface>(op)) {
         accesses.push_back(access);
-        elementBits = std::max(elementBits, llvm::countr_zero(getElementBytes(
-                                                getPointeeType(access.getPointer().getType()))));
+        elementBits = std::max(elementBits, llvm::countr_zero(getBytes(access)));
         loops |= isInLoop;
         gathers |= !recomputable.contains(access.getPointer());
       }
       if (isa<ReduceOp, ScanOp>(op))
         combines |= isInLoop || !loops;
-      operations += isa<MathOp, math::ErfOp, math::LogOp, math::SinOp, math::CosOp, arith::DivSIOp,
-                        arith::RemSIOp>(op)
-                        ? 8
-                    : isa<AccessOpInterface>(op) || recomputable.contains(op) ? 0
-                                                                              : 1;
+      scans |= isa<ScanOp>(op);
+      if (isExpensive(op))
+        operations += 8;
+      else if (!isa<AccessOpInterface>(op) && !recomputable.contains(op))
+        ++operations;
+    });
+  }
+
+  /// Whether they are stored at most in a quarter of the bytes that they are loaded in.
+  bool mostlyReads() const {
+    return llvm::none_of(accesses, [&](AccessOpInterface access) {
+      return access.writes() && 4 * getBytes(access) > 1U << elementBits;
     });
   }
 
@@ -45,7 +55,7 @@ struct Workload {
   int elementBits = 0;
   unsigned operations = 0;
   /// Whether they are reduced or scanned, so that threads have to talk.
-  bool combines = false;
+  bool combines = false, scans = false;
   /// Whether they are accessed in a loop, which suggests a grid of few programs.
   bool loops = false;
   /// Whether addresses depend on loaded tiles.
@@ -83,14 +93,12 @@ unsigned countKeptTiles(func::FuncOp kernel, int bits) {
 
 } // namespace
 
-unsigned chooseCpuChunk(func::FuncOp kernel) {
-  return tune("T_CPUCHUNK", Workload(kernel).elementBits == 0 ? 6 : 5);
-}
+unsigned chooseCpuChunk(func::FuncOp kernel) { return Workload(kernel).elementBits == 0 ? 6 : 5; }
 
 GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   const Workload work(kernel);
   const auto whole = static_cast<unsigned>(work.bits);
-  if (whole <= alwaysWholeBits)
+  if (whole <= alwaysWholeBits + (work.combines ? 0 : 1))
     return {whole};
   // Registers are fastest for a row that fills its tile, up to half of a multiprocessor's. A row
   // that does not fill it would waste them, and is read again from the cache in chunks instead.
@@ -98,14 +106,16 @@ GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   const unsigned kept = countKeptTiles(kernel, work.bits);
   if (work.combines &&
       uint64_t{kept} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements &&
-      hasFullRows(kernel, work))
+      ((work.mostlyReads() && work.elementBits > 1) || hasFullRows(kernel, work)))
     return {whole};
   // With 128 bytes of the row for each thread, the rows on a multiprocessor fit its L1 cache.
   constexpr int rowBytesBits = 7;
   const int threads = std::clamp(work.bits + work.elementBits + (kept > 1 ? 1 : 0) - rowBytesBits,
                                  int{laneBits} + 1, work.combines && work.elementBits > 1 ? 10 : 9);
   // A trip takes 32 bytes of each thread, or 64 where one block has the multiprocessor to itself.
-  const int registers = std::min(4, (threads == maxThreadBits ? 6 : 5) - work.elementBits);
+  // Many streams of narrow elements need a register each, so they take less.
+  const int most = work.accesses.size() > 3 && kept > 1 ? 3 : 4;
+  const int registers = std::min(most, (threads == maxThreadBits ? 6 : 5) - work.elementBits);
   return {static_cast<unsigned>(threads + registers), 1U << (threads - laneBits)};
 }
 
@@ -122,21 +132,17 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
   } else if (work.combines) {
     // Fewer threads have fewer partial results to exchange. Long rows need fewer still, so that
     // several fit on a multiprocessor and overlap each other's waits.
-    const bool mostlyReads = llvm::none_of(work.accesses, [&](AccessOpInterface access) {
-      return access.writes() && 4 * getElementBytes(getPointeeType(access.getPointer().getType())) >
-                                    1U << work.elementBits;
-    });
-    threads -= threads > usualBlock || mostlyReads ? 2 : 1;
+    threads -= (threads > usualBlock && !work.scans) || work.mostlyReads() ? 2 : 1;
     threads = std::max(std::min(threads, usualBlock + 1), work.bits - 5);
-    threads -= mostlyReads && threads == usualBlock + 1 && work.elementBits < 2 ? 1 : 0;
+    threads -= work.mostlyReads() && threads == usualBlock + 1 && work.elementBits < 2 ? 1 : 0;
   } else {
     // A gather waits twice, and with much arithmetic the cost of starting a thread counts.
     constexpr unsigned manyOperations = 20;
     threads -= (work.operations > manyOperations || work.gathers) && fullVector < 3 ? 1 : 0;
     threads += !isAligned && fullVector > 3 ? 1 : 0;
-    threads = std::min(threads, usualBlock + (work.loops ? 1 : 0));
+    threads =
+        std::min(threads, usualBlock + (work.loops || work.bits > int{alwaysWholeBits} ? 2 : 0));
   }
-  threads += tune("T_DELTA", 0);
   return std::clamp(std::max(threads, work.bits - static_cast<int>(maxRegisterBits)), 0,
                     int{maxThreadBits});
 }
@@ -149,8 +155,9 @@ std::optional<unsigned> chooseRegisterLimit(func::FuncOp kernel, unsigned thread
   const int registers = work.bits - static_cast<int>(threadBits);
   const bool fits = registers >= 0 && countKeptTiles(kernel, work.bits) << registers == maxKept &&
                     work.elementBits <= 2 && work.operations <= fewOperations;
-  return work.combines && !work.loops && fits && threadBits > laneBits ? std::optional(limit)
-                                                                       : std::nullopt;
+  return work.combines && !work.scans && !work.loops && fits && threadBits > laneBits
+             ? std::optional(limit)
+             : std::nullopt;
 }
 
 } // namespace tile::ir

@@ -58,7 +58,7 @@ private:
       for (Value value : llvm::concat<Value>(op.getResults(), op.getOperands()))
         bits = std::max(bits, getIndexBits(value));
       const bool needsLoop =
-          bits > chunkBits && !(op.getNumResults() == 1 && isOnDemand(op.getResult(0)));
+          bits > chunkBits && (op.getNumResults() != 1 || !isOnDemand(op.getResult(0)));
       if (loop && (mustFollowLoop(&op) || (needsLoop && !canJoinLoop(&op, bits))))
         std::exchange(loop, nullptr)->finish(&op);
 

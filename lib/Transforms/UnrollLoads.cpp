@@ -8,8 +8,6 @@ namespace tile::ir {
 
 namespace {
 
-constexpr int64_t factor = 4;
-
 /// A short loop that only loads and computes, and so waits for memory once in each trip.
 bool waitsForLoads(scf::ForOp loop) {
   constexpr size_t maxOps = 48, maxLoads = 2;
@@ -29,6 +27,7 @@ bool waitsForLoads(scf::ForOp loop) {
 
 /// Both new loops count trips, so that no bound can overflow.
 void unroll(scf::ForOp loop) {
+  const int64_t factor = llvm::hasSingleElement(loop.getOps<LoadOp>()) ? 8 : 4;
   Builder b(loop);
   const Value start = loop.getLowerBound(), step = loop.getStep(), zero = b.zero(start.getType()),
               one = b.integer(start.getType(), 1);

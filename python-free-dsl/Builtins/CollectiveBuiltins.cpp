@@ -67,8 +67,8 @@ template <typename Op> Value combineAlongAxis(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getCollectiveBuiltins() {
-  static const NamedBuiltin builtins[] = {{"_reduce", combineAlongAxis<ir::ReduceOp>},
-                                          {"_scan", combineAlongAxis<ir::ScanOp>}};
+  static const auto builtins = std::to_array<NamedBuiltin>(
+      {{"_reduce", combineAlongAxis<ir::ReduceOp>}, {"_scan", combineAlongAxis<ir::ScanOp>}});
   return builtins;
 }
 

@@ -50,10 +50,10 @@ Value print(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getDebugBuiltins() {
-  static const NamedBuiltin builtins[] = {{"static_assert", staticAssert},
-                                          {"static_print", staticPrint},
-                                          {"_assert", assertScalar},
-                                          {"_print", print}};
+  static const auto builtins = std::to_array<NamedBuiltin>({{"static_assert", staticAssert},
+                                                            {"static_print", staticPrint},
+                                                            {"_assert", assertScalar},
+                                                            {"_print", print}});
   return builtins;
 }
 

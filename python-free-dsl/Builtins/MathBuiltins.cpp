@@ -121,7 +121,7 @@ Value inlineAsm(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getMathBuiltins() {
-  static const NamedBuiltin builtins[] = {
+  static const auto builtins = std::to_array<NamedBuiltin>({
       {"_op", applyOp},
       {"_common_type", commonType},
       {"_libdevice", libdevice},
@@ -130,7 +130,7 @@ ArrayRef<NamedBuiltin> getMathBuiltins() {
          return call.rules().where(call["condition"], call["x"], call["y"]);
        }},
       {"inline_asm_elementwise", inlineAsm},
-  };
+  });
   return builtins;
 }
 

@@ -157,11 +157,11 @@ Value barrier(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getMemoryBuiltins() {
-  static const NamedBuiltin builtins[] = {{"load", load},
-                                          {"store", store},
-                                          {"_atomic", atomic},
-                                          {"_scratch", scratch},
-                                          {"debug_barrier", barrier}};
+  static const auto builtins = std::to_array<NamedBuiltin>({{"load", load},
+                                                            {"store", store},
+                                                            {"_atomic", atomic},
+                                                            {"_scratch", scratch},
+                                                            {"debug_barrier", barrier}});
   return builtins;
 }
 

@@ -57,7 +57,9 @@ Value hostMath(BuiltinCall &call) {
   const auto *row = llvm::find_if(ir::getMathTable(), [&](const ir::MathFunction &function) {
     return function.name == name && function.signature == "dd";
   });
-  return name == "sqrt" ? std::sqrt(x) : std::bit_cast<double (*)(double)>(row->hostFunction)(x);
+  return name == "sqrt"
+             ? std::sqrt(x)
+             : reinterpret_cast<double (*)(double)>(const_cast<void *>(row->hostFunction))(x);
 }
 
 Value makeRange(BuiltinCall &call) {
@@ -95,7 +97,7 @@ Value pointerType(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getPythonBuiltins() {
-  static const NamedBuiltin builtins[] = {
+  static const auto builtins = std::to_array<NamedBuiltin>({
       {"_kind", kindOf},
       {"_host_math", hostMath},
       {"_range", makeRange},
@@ -117,7 +119,7 @@ ArrayRef<NamedBuiltin> getPythonBuiltins() {
       {"constexpr", [](BuiltinCall &call) { return toCompileTime(call["value"]); }},
       {"dtype", makeDType},
       {"pointer_type", pointerType},
-  };
+  });
   return builtins;
 }
 

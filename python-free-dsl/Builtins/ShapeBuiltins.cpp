@@ -108,7 +108,7 @@ Value hint(BuiltinCall &call) {
   if (values.size() != std::max<size_t>(input.shape().size(), 1))
     call.refuse("values", "one integer for each dimension of " + toText(input.shape()));
   if (input.type.isFloat())
-    return input;
+    return call["input"];
   // Only the powers of two in a promise can be used.
   for (int64_t &value : values)
     value = value > 0 ? value & -value : 1;
@@ -122,7 +122,7 @@ Value hint(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getShapeBuiltins() {
-  static const NamedBuiltin builtins[] = {
+  static const auto builtins = std::to_array<NamedBuiltin>({
       {"program_id", queryGrid<ir::ProgramIdOp>},
       {"num_programs", queryGrid<ir::NumProgramsOp>},
       {"arange", arange},
@@ -141,7 +141,7 @@ ArrayRef<NamedBuiltin> getShapeBuiltins() {
        }},
       {"_permute", permute},
       {"_hint", hint},
-  };
+  });
   return builtins;
 }
 

@@ -5,7 +5,7 @@ namespace tile::dsl {
 
 Value Evaluator::evaluateCall(const Expr &expr) {
   const Expr &calleeExpr = *expr.operands[0];
-  const Value callee = evaluate(calleeExpr);
+  Value callee = evaluate(calleeExpr);
   const auto *function = callee.get<Function>();
   if (!function || function->info->kind == FunctionInfo::Host) {
     const std::string name = dottedName(calleeExpr);

@@ -15,6 +15,7 @@ namespace {
 
 Value mapItems(const Tuple &tuple, llvm::function_ref<Value(size_t)> map) {
   std::vector<Value> items;
+  items.reserve(tuple.items->size());
   for (size_t i = 0; i < tuple.items->size(); ++i)
     items.push_back(map(i));
   return Tuple{std::move(items), tuple.kind};

@@ -13,7 +13,9 @@ ArrayRef<int64_t> Tensor::shape() const { return ir::getShape(ir.getType()); }
 Items::Items() : Items(std::vector<Value>()) {}
 Items::Items(std::vector<Value> items) {
   static const auto empty = std::make_shared<const std::vector<Value>>();
-  values = items.empty() ? empty : std::make_shared<const std::vector<Value>>(std::move(items));
+  values = empty;
+  if (!items.empty())
+    values = std::make_shared<std::vector<Value>>(std::move(items));
 }
 
 bool Items::operator==(const Items &other) const {

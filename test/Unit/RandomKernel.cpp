@@ -206,7 +206,7 @@ Expr RandomKernel::makeWholeIndex(int depth) { return toWhole(makeIndex(depth));
 Expr RandomKernel::makeMask(int depth) {
   const Expr index = makeIndex(pick(0, depth)), bound = makeScalar();
   const std::string comparison = pick({"<", "<", "<=", ">", ">=", "==", "!="});
-  const Expr mask = pick(0, 3) ? infix(index, comparison, bound) : infix(bound, comparison, index);
+  Expr mask = pick(0, 3) ? infix(index, comparison, bound) : infix(bound, comparison, index);
   if (depth == 0 || pick(0, 2))
     return mask;
   const Expr other = makeMask(depth - 1);

@@ -1,6 +1,7 @@
 // The functions that code compiled for `cpu` and `sim` calls in the runtime.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,7 +14,7 @@ using CpuEntry = void (*)(const std::byte *packed, int64_t begin, int64_t end, s
 
 /// What a GPU thread reads from its special registers.
 struct SimRegisters {
-  uint32_t threadId[3], blockDim[3], blockId[3], gridDim[3];
+  std::array<uint32_t, 3> threadId, blockDim, blockId, gridDim;
   std::byte *sharedMemory;
 };
 

@@ -71,7 +71,7 @@ def VersionChunksPass : Tile_KernelPass<"tile-version-chunks"> {
 def UnrollLoadsPass : Tile_KernelPass<"tile-unroll-loads"> {
   let summary = "Let several trips of a reading loop wait for memory together";
   let description = [{
-    Unrolls short innermost loops that load and do not write, four times, with a second loop for the
+    Unrolls short innermost loops that load and do not write, 4 or 8 times, with a second loop for the
     rest. `tile-distribute` then issues the loads side by side. The order of arithmetic stays.
   }];
 }

@@ -63,6 +63,14 @@ Value saturateToInteger(Expander &b, Operation *op) {
   const Type type = op->getResult(0).getType();
   const unsigned width = getElementBits(type);
   const bool isSigned = isa<arith::FPToSIOp>(op);
+  // PTX saturates by itself, but turns NaN into 0 only between these types.
+  if (b.arch && x.getType().isF32() && width >= 8 && width <= 32) {
+    const StringRef sign = isSigned ? "s" : "u";
+    return b.resize(emitPtx(b, "cvt.rzi." + sign + Twine(width) + ".f32 $0, $1;", "=r,f",
+                            b.getI32Type(), x, true)
+                        .front(),
+                    width, false);
+  }
   const double limit = std::ldexp(1, static_cast<int>(width) - (isSigned ? 1 : 0));
   auto where = [&](arith::CmpFPredicate predicate, double bound, const APInt &value,
                    Value otherwise) {

@@ -68,7 +68,8 @@ void Simulation::run() {
     if (++idleRounds % idleRoundsPerNewBlock == 0 && admitted < blocks &&
         threads < maxResidentThreads)
       admitBlock();
-    if ((idleTurns += threads) > maxIdleTurns)
+    idleTurns += threads;
+    if (idleTurns > maxIdleTurns)
       reportStuckThread("deadlock: every resident program is waiting");
   }
 }
