@@ -177,10 +177,8 @@ class Report:
 
     def summarize(self) -> None:
         for peer, ratios in self.ratios.items():
-            mean = statistics.geometric_mean(ratios)
-            print(
-                f"  against {peer}: geometric mean {mean:.2f}, least {min(ratios):.2f}, most {max(ratios):.2f}"
-            )
+            mean, least, most = statistics.geometric_mean(ratios), min(ratios), max(ratios)
+            print(f"  against {peer}: geometric mean {mean:.2f}, least {least:.2f}, most {most:.2f}")
 
 
 def main() -> None:

@@ -8,6 +8,7 @@
 #include "tile/Transforms/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Verifier.h"
 #include "llvm/Support/JSON.h"
 
 namespace tile::ir {
@@ -54,6 +55,7 @@ std::string toJson(const LaunchDescriptor &descriptor) {
 Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel,
                    const Signature &signature)
     : source(std::move(origin)), module(source->emit(kernel, signature)) {
+  source->require([&] { return verify(*module); });
   // What is dead must not count as a use of an argument.
   source->runPasses(*module, [](OpPassManager &passes) {
     passes.addNestedPass<func::FuncOp>(createSimplifyPass());

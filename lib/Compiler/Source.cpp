@@ -78,7 +78,7 @@ void Source::require(function_ref<LogicalResult()> action) {
 void Source::runPasses(ModuleOp module, function_ref<void(OpPassManager &)> build) {
   PassManager passes(module.getContext());
 #ifdef NDEBUG
-  // The tests verify every step through tile-opt.
+  // The input has been verified, and the tests verify every step through tile-opt.
   passes.enableVerifier(false);
 #endif
   build(passes);

@@ -13,9 +13,10 @@ Value applyOp(BuiltinCall &call) {
       iterate(call["operands"]), call.type("dtype").dtype, [&](mlir::ValueRange operands) {
         mlir::OperationState state(b.getLoc(), call.text("name"));
         state.addOperands(operands);
-        state.types.assign(call.integer("result") + 1, operands[0].getType());
+        state.types.assign(state.name.getStringRef().ends_with("_extended") ? 2 : 1,
+                           operands[0].getType());
         mlir::Operation *op = b.mlir::OpBuilder::create(state);
-        return op->getNumResults() == 1 ? b.foldNew(op) : op->getResults().back();
+        return op->getNumResults() == 1 ? b.foldNew(op) : op->getResult(call.integer("result"));
       });
 }
 

@@ -61,7 +61,7 @@ Value Evaluator::define(const FunctionDef &def) {
       info.kind = FunctionInfo::Jit;
       if (decorator->kind == Expr::Call)
         readJitOptions(*this, *decorator, info);
-    } else if (name == "constexpr_function") {
+    } else if (name == "constexpr_function" || name == "constexpr") {
       info.kind = FunctionInfo::Constexpr;
     } else if (name == "use_tl_extra") {
       if (std::optional<Value> replacement =

@@ -35,6 +35,10 @@ public:
                         ? 0
                         : std::min<size_t>(vector.size(),
                                            llvm::Log2_32(widestAccess / getElementBytes(element))));
+    // The ends of a rotated row are sure to be cut, so a way for whole runs would only add code.
+    if (program.kernel->hasAttr(attr::rotated) &&
+        program.indices.get(op.getPointer()).guardedBits())
+      vector.clear();
     vector.erase(llvm::find_if(vector,
                                [&](int8_t bit) {
                                  return !llvm::is_contained(layout.registers, bit) ||
