@@ -5,6 +5,7 @@
 #include "tile/Dialect/KernelAttributes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace tile::ir {
 namespace {
@@ -104,9 +105,11 @@ GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   // that does not fill it would waste them, and is read again from the cache in chunks instead.
   constexpr uint64_t residentElements = 1 << 15;
   const unsigned kept = countKeptTiles(kernel, work.bits);
+  const bool onlyReads =
+      llvm::none_of(work.accesses, [](AccessOpInterface access) { return access.writes(); });
   if (work.combines &&
       uint64_t{kept} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements &&
-      ((work.mostlyReads() && work.elementBits > 1) || hasFullRows(kernel, work)))
+      ((onlyReads && work.elementBits > 1) || hasFullRows(kernel, work)))
     return {whole};
   // With 128 bytes of the row for each thread, the rows on a multiprocessor fit its L1 cache.
   constexpr int rowBytesBits = 7;
@@ -148,16 +151,20 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
 }
 
 std::optional<unsigned> chooseRegisterLimit(func::FuncOp kernel, unsigned threadBits) {
-  // The assembler takes a few more than 64 for the edge of a mask, which halves the rows on a
-  // multiprocessor. A short kernel that keeps 32 values fits without spilling.
   constexpr unsigned limit = 64, maxKept = 32, fewOperations = 20;
   const Workload work(kernel);
   const int registers = work.bits - static_cast<int>(threadBits);
-  const bool fits = registers >= 0 && countKeptTiles(kernel, work.bits) << registers == maxKept &&
-                    work.elementBits <= 2 && work.operations <= fewOperations;
-  return work.combines && !work.scans && !work.loops && fits && threadBits > laneBits
-             ? std::optional(limit)
-             : std::nullopt;
+  if (registers < 0 || work.elementBits > 2 || threadBits <= laneBits)
+    return std::nullopt;
+  // Left alone, the assembler takes a few more than 64 for the edge of a mask, which halves the
+  // rows on a multiprocessor. A short kernel that keeps 32 values fits without spilling.
+  const bool keepsRow = work.combines && !work.loops && work.operations <= fewOperations &&
+                        countKeptTiles(kernel, work.bits) << registers == maxKept;
+  // In an unrolled loop it does the opposite, and waits for each load in turn to stay within 32.
+  const bool isUnrolled = registers <= 3 && work.operations <= 2 * fewOperations &&
+                          llvm::any_of(kernel.getOps<scf::ForOp>(),
+                                       [](scf::ForOp loop) { return loop.getUnsignedCmp(); });
+  return keepsRow || isUnrolled ? std::optional(limit) : std::nullopt;
 }
 
 } // namespace tile::ir

@@ -17,9 +17,29 @@ public:
     const Layout layout = program.layoutOf(input);
     const uint32_t axis = bitsOfAxis(getShape(input.getType()), op.getAxis());
     Held held = program.getHeld(op.getInputs());
-    const Held before = findPrefixes(held, layout, axis);
-    for (uint32_t index : Program::getRegisters(layout))
-      held[index] = extend(before.lookup(index), held[index], hasPrefix(layout, axis, index));
+
+    // A thread's neighbouring elements are scanned in place, which keeps no partial results alive.
+    uint32_t rest = axis;
+    Layout outer = layout;
+    for (; rest & -rest & imageOf(layout.registers); rest &= rest - 1)
+      llvm::erase(outer.registers, llvm::countr_zero(rest));
+    const uint32_t run = axis - rest;
+    const SmallVector<uint32_t> offsets = getSubsets(run);
+    Held totals;
+    for (uint32_t first : Program::getRegisters(outer)) {
+      for (size_t i = 1; i < offsets.size(); ++i) {
+        Scalars &next = held[first | (offsets[i] ^ (flip & run))];
+        next = b.combine(op.getCombiner(), held[first | (offsets[i - 1] ^ (flip & run))], next);
+      }
+      totals[first] = held[first | (~flip & run)];
+    }
+
+    const Held before = findPrefixes(totals, outer, rest);
+    for (uint32_t first : Program::getRegisters(outer)) {
+      const Value exists = hasPrefix(outer, rest, first);
+      for (uint32_t offset : offsets)
+        held[first | offset] = extend(before.at(first), held[first | offset], exists);
+    }
     program.setHeld(op.getResults(), held);
   }
 
