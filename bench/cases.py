@@ -100,6 +100,8 @@ def documented(on_gpu: bool) -> Iterator[Case]:
     if not on_gpu:
         for power in range(10, 27, 2):
             yield from documented_cases(torch.float32, 2**power + power % 4 // 2)
+        for dtype in (torch.float16, torch.bfloat16, torch.int8):
+            yield from documented_cases(dtype, 2**20 + 1)
         return
     for dtype in (torch.float32, torch.float16, torch.bfloat16, torch.int8):
         for n, start in ((2**28, 0), (2**28 + 1, 0), (2**28, 1)):

@@ -158,7 +158,8 @@ std::optional<unsigned> chooseRegisterLimit(func::FuncOp kernel, unsigned thread
     return std::nullopt;
   // Left alone, the assembler takes a few more than 64 for the edge of a mask, which halves the
   // rows on a multiprocessor. A short kernel that keeps 32 values fits without spilling.
-  const bool keepsRow = work.combines && !work.loops && work.operations <= fewOperations &&
+  const bool keepsRow = work.combines && !work.loops && (!work.scans || work.elementBits < 2) &&
+                        work.operations <= fewOperations &&
                         countKeptTiles(kernel, work.bits) << registers == maxKept;
   // In an unrolled loop it does the opposite, and waits for each load in turn to stay within 32.
   const bool isUnrolled = registers <= 3 && work.operations <= 2 * fewOperations &&

@@ -29,8 +29,11 @@ Expr apply(std::string text, const Expr &left, const Expr &right, const Binary &
             const Tile a = left.evaluate(state), b = right.evaluate(state);
             Shape shape{};
             std::ranges::transform(a.shape, b.shape, shape.begin(), std::ranges::max);
-            return Tile::make(shape,
-                              [&](const Shape &i) { return wrap(operation(a.at(i), b.at(i))); });
+            return Tile::make(shape, [&](const Shape &i) {
+              const int64_t exact = operation(a.at(i), b.at(i));
+              state.hasWrapped |= exact != wrap(exact);
+              return wrap(exact);
+            });
           }};
 }
 

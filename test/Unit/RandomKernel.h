@@ -26,6 +26,8 @@ struct State {
   int32_t program = 0;
   std::map<std::string, Tile> variables;
   std::vector<int32_t> input, output;
+  /// Whether any arithmetic has overflowed, so that 64-bit offsets might give another result.
+  bool hasWrapped = false;
 };
 
 struct Expr {

@@ -42,17 +42,24 @@ void checkKernel(Device device, uint32_t seed, unsigned maxBits) {
   const Buffer input = upload(device, inputType, state.input, random.pick({0, 0, 0, 1, 2, 4, 8}));
   const Buffer output =
       upload(device, outputType, state.output, random.pick({0, 0, 0, 1, 2, 4, 8}));
-  ASSERT_EQ(errorOf([&] {
-              Module::fromSource(random.source())
-                  .kernel("random")[programs](input, output, a, b, n, arg("num_warps") = warps);
-              device.synchronize();
-            }),
-            "no error");
-
   for (state.program = 0; state.program < programs; ++state.program) {
     state.variables = {{"a", {{1, 1, 1}, {a}}}, {"b", {{1, 1, 1}, {b}}}, {"n", {{1, 1, 1}, {n}}}};
     random.evaluate(state);
   }
+  // Bare pointers take the variant that assumes nothing: 64-bit offsets, and buffers that may
+  // overlap.
+  const bool isBare = !state.hasWrapped && random.pick(0, 2) == 0;
+  auto pass = [&](const Buffer &buffer) {
+    return isBare ? Argument(Pointer{device, buffer.dtype(), buffer.data()}) : Argument(buffer);
+  };
+  ASSERT_EQ(errorOf([&] {
+              Module::fromSource(random.source())
+                  .kernel("random")[programs](pass(input), pass(output), a, b, n,
+                                              arg("num_warps") = warps);
+              device.synchronize();
+            }),
+            "no error");
+
   const HostTensor got = HostTensor::download(output, {static_cast<int64_t>(output.size())});
   const HostTensor wanted =
       HostTensor::download(upload(Device::cpu(), outputType, state.output, 0), got.shape);

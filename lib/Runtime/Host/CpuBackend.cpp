@@ -12,7 +12,7 @@ namespace tile {
 namespace {
 
 /// The work, in `LaunchDescriptor::work` units, that pays for handing a share to another thread.
-constexpr double workPerThread = 1 << 15;
+constexpr double workPerThread = 1 << 16;
 
 class CpuBackend final : public HostBackend {
 public:
