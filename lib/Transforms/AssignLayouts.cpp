@@ -52,6 +52,7 @@ public:
     kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (getDomain(op) && !recomputable.contains(op))
         ops.push_back(op);
+      hasCollectives |= isa<ReduceOp, ScanOp, MaskTestOp>(op);
       for (const Carried &variable : getCarried(op))
         if (isTile(variable.targets().front()))
           variables.push_back(variable);
@@ -131,10 +132,12 @@ private:
     take(layout.registers, std::min(vector, bits - std::min(bits, threadBits)));
     take(layout.threads, std::min(threadBits, laneBits));
     // Warps go on the slowest bits: a matrix's row is then reduced within one warp, and the edge of
-    // a mask cuts only one.
+    // a mask cuts only one. Scalar accesses fill their cache lines sooner with warps side by side.
     const size_t warpBits = threadBits - std::min(threadBits, laneBits);
-    take(layout.registers, rest.size() - std::min(rest.size(), warpBits));
+    if (vector > 0 || hasCollectives)
+      take(layout.registers, rest.size() - std::min(rest.size(), warpBits));
     take(layout.threads, warpBits);
+    take(layout.registers, rest.size());
     layout.threads.resize(threadBits, noBit);
     return layout;
   }
@@ -251,6 +254,7 @@ private:
   /// For each number of index bits.
   DenseMap<unsigned, unsigned> vectorBits;
   unsigned threadBits;
+  bool hasCollectives = false;
 
   DenseMap<Operation *, Layout> opLayouts;
   DenseMap<Value, Layout> valueLayouts;

@@ -142,7 +142,8 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
     // A gather waits twice, and with much arithmetic the cost of starting a thread counts.
     constexpr unsigned manyOperations = 20;
     threads -= (work.operations > manyOperations || work.gathers) && fullVector < 3 ? 1 : 0;
-    threads += !isAligned && fullVector > 3 ? 1 : 0;
+    // Narrow elements that are moved one by one take a register each.
+    threads += !isAligned && fullVector >= 3 ? 1 : 0;
     threads =
         std::min(threads, usualBlock + (work.loops || work.bits > int{alwaysWholeBits} ? 2 : 0));
   }
