@@ -116,7 +116,7 @@ void eraseDeadVariables(Operation *op, const DenseSet<Value> &live) {
 
 std::optional<Carried> Carried::of(Value target) {
   if (auto result = dyn_cast<OpResult>(target)) {
-    if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(result.getOwner()))
+    if (isControlFlow(result.getOwner()))
       return Carried{result.getOwner(), result.getResultNumber()};
     return std::nullopt;
   }
@@ -158,12 +158,14 @@ SmallVector<Value, 2> Carried::targets() const {
   return values;
 }
 
+bool isControlFlow(Operation *op) { return isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op); }
+
 SmallVector<Carried> getCarried(Operation *op) {
   SmallVector<Carried> variables;
   if (isa<scf::WhileOp>(op))
     for (unsigned i : llvm::seq(op->getNumOperands()))
       variables.push_back({op, i, true});
-  if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op))
+  if (isControlFlow(op))
     for (unsigned i : llvm::seq(op->getNumResults()))
       variables.push_back({op, i});
   return variables;
@@ -207,7 +209,7 @@ void eraseDeadCode(Operation *kernel, const DenseSet<Operation *> &replaced) {
       dead.push_back(op);
       return WalkResult::skip();
     }
-    if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op))
+    if (isControlFlow(op))
       withVariables.push_back(op);
     return WalkResult::advance();
   });

@@ -9,9 +9,6 @@ namespace tile::ir {
 namespace {
 
 bool isPointer(Value value) { return isa<PointerType>(getElementTypeOrSelf(value)); }
-int64_t getPointeeBytes(Value pointer) {
-  return getElementBytes(getPointeeType(pointer.getType()));
-}
 
 /// No two elements are equal if each step exceeds the sum of the smaller ones.
 bool isInjective(const IndexFacts &facts) {

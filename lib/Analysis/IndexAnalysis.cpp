@@ -143,9 +143,7 @@ IndexFacts inferArithmetic(Operation *op, ArrayRef<IndexFacts> in) {
   return llvm::TypeSwitch<Operation *, IndexFacts>(op)
       .Case([&](arith::AddIOp) { return add(in[0], in[1]); })
       .Case([&](arith::SubIOp) { return add(in[0], scale(in[1], -1)); })
-      .Case([&](AddPtrOp add) {
-        return ir::add(in[0], scale(in[1], getElementBytes(getPointeeType(add.getType()))));
-      })
+      .Case([&](AddPtrOp add) { return ir::add(in[0], scale(in[1], getPointeeBytes(add))); })
       .Case([&](arith::MulIOp) {
         if (std::optional<int64_t> left = getConstantInteger(op->getOperand(0)))
           return scale(in[1], *left);
@@ -282,9 +280,7 @@ std::optional<bool> isSignedBreak(Operation *op) {
 IndexAnalysis::IndexAnalysis(func::FuncOp kernel) {
   for (auto [argument, facts] :
        llvm::zip(kernel.getArguments(), getAssumptions(kernel).arguments)) {
-    const unsigned natural = isa<PointerType>(argument.getType())
-                                 ? getElementBytes(getPointeeType(argument.getType()))
-                                 : 1;
+    const unsigned natural = isa<PointerType>(argument.getType()) ? getPointeeBytes(argument) : 1;
     known[argument].zeros = zerosOf(std::max(facts.multipleOf, natural));
   }
   visit(kernel.front());
@@ -296,19 +292,16 @@ IndexFacts IndexAnalysis::get(Value value) const {
 }
 
 BitMap IndexAnalysis::getContiguousBits(AccessOpInterface access) const {
-  return get(access.getPointer())
-      .risingBits(getElementBytes(getPointeeType(access.getPointer().getType())));
+  return get(access.getPointer()).risingBits(getPointeeBytes(access.getPointer()));
 }
 
 unsigned IndexAnalysis::getVectorBits(AccessOpInterface access) const {
-  constexpr unsigned widestAccessBits = 4;
   if (access.signals())
     return 0;
-  const unsigned elementBits =
-      zerosOf(getElementBytes(getPointeeType(access.getPointer().getType())));
+  const unsigned elementBits = zerosOf(getPointeeBytes(access.getPointer()));
   const IndexFacts facts = get(access.getPointer());
   const BitMap contiguous = getContiguousBits(access);
-  unsigned count = std::min<unsigned>(contiguous.size(), widestAccessBits - elementBits);
+  unsigned count = std::min<unsigned>(contiguous.size(), llvm::Log2_32(widestAccess) - elementBits);
   while (count > 0 &&
          facts.zerosOfRuns(imageOf(ArrayRef(contiguous).take_front(count))) < count + elementBits)
     --count;
@@ -317,7 +310,7 @@ unsigned IndexAnalysis::getVectorBits(AccessOpInterface access) const {
 
 void IndexAnalysis::visit(Block &block) {
   for (Operation &op : block) {
-    if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op)) {
+    if (isControlFlow(&op)) {
       visitControlFlow(&op);
     } else if (op.getNumResults() == 1 && !isa<FloatType>(getElementTypeOrSelf(op.getResult(0)))) {
       IndexFacts facts = infer(&op);
@@ -407,9 +400,8 @@ IndexFacts IndexAnalysis::inferHint(HintOp op) const {
   }
   IndexFacts facts = get(source);
   const ArrayRef<int64_t> shape = getShape(op.getType());
-  const int64_t unit = isa<PointerType>(getElementTypeOrSelf(op.getType()))
-                           ? getElementBytes(getPointeeType(op.getType()))
-                           : 1;
+  const int64_t unit =
+      isa<PointerType>(getElementTypeOrSelf(op.getType())) ? getPointeeBytes(op) : 1;
   for (unsigned axis : llvm::seq(lengths ? shape.size() : 0)) {
     const unsigned first = llvm::countr_zero(bitsOfAxis(shape, axis));
     // A false promise of this kind is common, so a step that has a guard keeps it.

@@ -10,8 +10,6 @@
 namespace tile::ir {
 namespace {
 
-constexpr unsigned widestAccess = 16;
-
 /// The values whose divisibility carries over to `value`.
 SmallVector<Value> getAddressInputs(Value value) {
   if (std::optional<Carried> variable = Carried::of(value))
@@ -47,7 +45,7 @@ uint64_t estimateWork(Block &block) {
     if (auto loop = dyn_cast<LoopLikeOpInterface>(op))
       trips =
           loop.getStaticTripCount().value_or(APInt(64, unknownWork)).getLimitedValue(unknownWork);
-    if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op)) {
+    if (isControlFlow(&op)) {
       for (Region &region : op.getRegions())
         for (Block &inner : region)
           work = llvm::SaturatingMultiplyAdd(trips, estimateWork(inner), work);
@@ -109,7 +107,7 @@ std::vector<ArgumentUse> findArgumentUses(func::FuncOp kernel) {
     for (Value input : getAddressInputs(value)) {
       unsigned needed = multiple;
       if (auto add = value.getDefiningOp<AddPtrOp>(); add && input == add.getOffset())
-        needed = widestAccess / getElementBytes(getPointeeType(add.getType()));
+        needed = widestAccess / getPointeeBytes(add);
       if (auto product = value.getDefiningOp<arith::MulIOp>())
         if (std::optional<int64_t> factor = getConstantInteger(product.getRhs()))
           needed >>= std::min(llvm::countr_zero(static_cast<uint64_t>(*factor)), 31);

@@ -149,8 +149,7 @@ private:
     if (layout.copyBits())
       return true;
     const BitMap contiguous = indices.getContiguousBits(access);
-    const unsigned inSector =
-        llvm::Log2_32(sectorBytes / getElementBytes(getPointeeType(access.getPointer().getType())));
+    const unsigned inSector = llvm::Log2_32(sectorBytes / getPointeeBytes(access.getPointer()));
     const uint32_t near = imageOf(ArrayRef(layout.threads).take_front(laneBits)) |
                           imageOf(ArrayRef(layout.registers).take_front(inSector));
     return contiguous.empty() ||

@@ -10,10 +10,6 @@
 namespace tile::ir {
 namespace {
 
-unsigned getBytes(AccessOpInterface access) {
-  return getElementBytes(getPointeeType(access.getPointer().getType()));
-}
-
 bool isExpensive(Operation *op) {
   return isa<MathOp, math::ErfOp, math::LogOp, math::SinOp, math::CosOp, arith::DivSIOp,
              arith::RemSIOp>(op);
@@ -29,7 +25,8 @@ struct Workload {
       const bool isInLoop = op->getParentOfType<LoopLikeOpInterface>() != nullptr;
       if (auto access = dyn_cast<AccessOpInterface>(op)) {
         accesses.push_back(access);
-        elementBits = std::max(elementBits, llvm::countr_zero(getBytes(access)));
+        elementBits =
+            std::max(elementBits, llvm::countr_zero(getPointeeBytes(access.getPointer())));
         loops |= isInLoop;
         gathers |= !recomputable.contains(access.getPointer());
       }
@@ -46,7 +43,7 @@ struct Workload {
   /// Whether they are stored at most in a quarter of the bytes that they are loaded in.
   bool mostlyReads() const {
     return llvm::none_of(accesses, [&](AccessOpInterface access) {
-      return access.writes() && 4 * getBytes(access) > 1U << elementBits;
+      return access.writes() && 4 * getPointeeBytes(access.getPointer()) > 1U << elementBits;
     });
   }
 

@@ -10,8 +10,6 @@ namespace tile::ir {
 
 namespace {
 
-constexpr unsigned widestAccess = 16;
-
 /// The one `tile.arange` of the largest tiles, if nothing else tells their elements apart.
 ArangeOp findOnlyIndex(func::FuncOp kernel, unsigned bits) {
   ArangeOp found;
@@ -74,7 +72,7 @@ Value countHead(Builder &b, ArrayRef<Value> start, unsigned length, const IndexA
   const Value base = recompute(b, start.front(), copies);
   if (!base)
     return nullptr;
-  const unsigned bytes = getElementBytes(getPointeeType(base.getType()));
+  const unsigned bytes = getPointeeBytes(base);
   Value position = b.shift(b.resize(b.make<PtrCastOp>(b.getI64Type(), base), 32, false),
                            -static_cast<int>(llvm::Log2_32(bytes)));
   for (Value term : start.drop_front()) {
@@ -95,8 +93,7 @@ void rotate(func::FuncOp kernel, ArangeOp index) {
   kernel.walk([&](AccessOpInterface access) {
     if (!access.signals() && !getRowStart(access, index).empty()) {
       accesses.push_back(access);
-      length = std::min(length, widestAccess /
-                                    getElementBytes(getPointeeType(access.getPointer().getType())));
+      length = std::min(length, widestAccess / getPointeeBytes(access.getPointer()));
     }
   });
   // What is aligned now, such as a vector of weights, will not be afterwards. That and the slow

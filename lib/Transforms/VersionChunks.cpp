@@ -29,8 +29,7 @@ SetVector<Operation *> hoistIndices(Block &body, const Recomputable &recomputabl
 
 /// The bytes that one access of a rotated row moves.
 int64_t getVectorBytes(AccessOpInterface access) {
-  return getInteger(access, attr::rotated) *
-         getElementBytes(getPointeeType(access.getPointer().getType()));
+  return getInteger(access, attr::rotated) * getPointeeBytes(access.getPointer());
 }
 
 /// A mask that is true where a chunk of a rotated row is in order and aligned.
@@ -41,8 +40,7 @@ Value makeAlignmentMask(Builder &b, AccessOpInterface access) {
   const Value address =
       b.resize(b.make<PtrCastOp>(withElement(type, b.getI64Type()), pointer), 32, false);
   return b.equal(
-      b.bitAnd(b.sub(address, b.mul(slot, getElementBytes(getPointeeType(pointer.getType())))),
-               getVectorBytes(access) - 1),
+      b.bitAnd(b.sub(address, b.mul(slot, getPointeeBytes(pointer))), getVectorBytes(access) - 1),
       0);
 }
 

@@ -23,6 +23,7 @@ struct Carried {
   Type type() const { return targets().front().getType(); }
 };
 
+bool isControlFlow(Operation *op);
 /// Empty for an op that is no control flow.
 SmallVector<Carried> getCarried(Operation *op);
 

@@ -22,6 +22,8 @@ inline constexpr int8_t noBit = -1;
 inline constexpr unsigned maxIndexBits = 20;
 inline constexpr unsigned laneBits = 5;
 inline constexpr unsigned maxThreadBits = 10;
+/// The most bytes that a thread loads or stores with one instruction.
+inline constexpr unsigned widestAccess = 16;
 
 /// Sends each bit of one index to a bit of another, or to `noBit`.
 using BitMap = SmallVector<int8_t, maxIndexBits>;

@@ -38,6 +38,9 @@ Type getPointeeType(Type pointers);
 /// The width of an element; 64 for pointers and `index`.
 unsigned getElementBits(Type type);
 inline unsigned getElementBytes(Type type) { return (getElementBits(type) + 7) / 8; }
+inline unsigned getPointeeBytes(Value pointers) {
+  return getElementBytes(getPointeeType(pointers.getType()));
+}
 
 std::optional<Layout> getLayout(Type type);
 /// A scalar stays as it is.

@@ -19,8 +19,8 @@ SmallVector<Value> lowerElementwise(Builder &b, Operation *op, ValueRange operan
       .Case([&](FloorOp) { return Results{b.make<math::FloorOp>(operands[0])}; })
       .Case([&](CeilOp) { return Results{b.make<math::CeilOp>(operands[0])}; })
       .Case([&](AddPtrOp add) {
-        return Results{b.add(operands[0], b.mul(b.resize(operands[1], 64, true),
-                                                getElementBytes(getPointeeType(add.getType()))))};
+        return Results{
+            b.add(operands[0], b.mul(b.resize(operands[1], 64, true), getPointeeBytes(add)))};
       })
       .Default([&](auto) -> Results {
         Operation *copy =
@@ -124,6 +124,23 @@ SmallVector<Value> Elements::inColdBranch(Builder &b, Builder::Body body) {
   const llvm::SaveAndRestore builder(coldBuilder, &b);
   const llvm::SaveAndRestore table(cold);
   return body();
+}
+
+void Elements::lowerGridOps(func::FuncOp kernel, ValueRange ids, ValueRange programs,
+                            Value status) {
+  kernel.walk([&](Operation *op) {
+    if (auto id = dyn_cast<ProgramIdOp>(op))
+      id.replaceAllUsesWith(ids[id.getAxis()]);
+    if (auto count = dyn_cast<NumProgramsOp>(op))
+      count.replaceAllUsesWith(programs[count.getAxis()]);
+    if (auto check = dyn_cast<AssertOp>(op)) {
+      Builder b(op);
+      b.when(b.bitNot(check.getCondition()), [&] {
+        ThreadFailOp::create(b, check.getMessageAttr(), status, ids[0], ids[1], ids[2]);
+      });
+      replaced.insert(op);
+    }
+  });
 }
 
 void Elements::finish(Operation *kernel) {

@@ -59,6 +59,10 @@ public:
   /// there.
   SmallVector<Value> inColdBranch(Builder &b, Builder::Body body);
 
+  /// Lowers the ops that depend on the program's place in the grid: `tile.program_id`,
+  /// `tile.num_programs`, and `tile.assert`, which reports that place through `status`.
+  void lowerGridOps(func::FuncOp kernel, ValueRange ids, ValueRange programs, Value status);
+
   /// Gives the scalars that were `set` to their users, and erases the tile ops.
   void finish(Operation *kernel);
 
@@ -72,9 +76,9 @@ protected:
   virtual Value make(Builder &b, Value tile, uint32_t index);
   /// Whether all elements of the run are true, or with `all` false whether any is.
   virtual Value combineRun(Builder &b, Value mask, uint32_t first, uint32_t run, bool all);
-  Value lookUp(Value tile, uint32_t index) const;
 
 private:
+  Value lookUp(Value tile, uint32_t index) const;
   Value test(Builder &b, Value mask, uint32_t first, uint32_t run, bool all);
   Value testComparison(Builder &b, arith::CmpIOp op, uint32_t first, uint32_t run, bool all);
   Value staysInPeriod(Builder &b, Operation *division, uint32_t first, uint32_t run, bool isSigned);

@@ -26,7 +26,7 @@ private:
     for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
       if (isa<InlineAsmOp>(op))
         return op->emitError("inline PTX runs only on the cuda device");
-      if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op) && failed(visitControlFlow(op)))
+      if (isControlFlow(op) && failed(visitControlFlow(op)))
         return failure();
       if (!vectors.isOnDemand(op))
         vectorize(op);
@@ -114,24 +114,11 @@ private:
     }
     scf::YieldOp::create(b, next);
 
+    vectors.lowerGridOps(kernel, ids, programs, status);
     int64_t scratchBytes = 0;
-    kernel.walk([&](Operation *op) {
-      Builder at(op);
-      if (auto id = dyn_cast<ProgramIdOp>(op))
-        id.replaceAllUsesWith(ids[id.getAxis()]);
-      if (auto count = dyn_cast<NumProgramsOp>(op))
-        count.replaceAllUsesWith(programs[count.getAxis()]);
-      if (auto memory = dyn_cast<ScratchOp>(op)) {
-        vectors.set(memory, 0, at.add(scratch, scratchBytes));
-        scratchBytes += llvm::alignTo<64>(uint64_t{memory.getElements()} *
-                                          getElementBytes(getPointeeType(memory.getType())));
-      }
-      if (auto check = dyn_cast<AssertOp>(op)) {
-        at.when(at.bitNot(check.getCondition()), [&] {
-          ThreadFailOp::create(at, check.getMessageAttr(), status, ids[0], ids[1], ids[2]);
-        });
-        vectors.replaced.insert(op);
-      }
+    kernel.walk([&](ScratchOp memory) {
+      vectors.set(memory, 0, Builder(memory).add(scratch, scratchBytes));
+      scratchBytes += llvm::alignTo<64>(uint64_t{memory.getElements()} * getPointeeBytes(memory));
     });
     Block &body = kernel.front();
     loop.getBody()->getOperations().splice(loop.getBody()->begin(), body.getOperations(),

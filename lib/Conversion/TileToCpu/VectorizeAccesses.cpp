@@ -10,8 +10,7 @@ class Access {
 public:
   Access(Vectors &vectors, AccessOpInterface op)
       : b(op), vectors(vectors), pointer(op.getPointer()), mask(op.getMask()),
-        all((1U << getIndexBits(pointer)) - 1),
-        bytes(getElementBytes(getPointeeType(pointer.getType()))),
+        all((1U << getIndexBits(pointer)) - 1), bytes(getPointeeBytes(pointer)),
         storedType(VectorType::get(all + 1, b.getIntegerType(8 * bytes))) {
     const BitMap contiguous = vectors.indices.getContiguousBits(op);
     const auto inOrder = static_cast<unsigned>(

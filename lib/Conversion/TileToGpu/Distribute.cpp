@@ -117,7 +117,7 @@ private:
       return lowerStore(program, store);
     if (auto atomic = dyn_cast<AtomicOp>(op))
       return lowerAtomic(program, atomic);
-    if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op))
+    if (isControlFlow(op))
       return lowerControlFlow(op);
     Builder b(op);
     llvm::TypeSwitch<Operation *>(op)
@@ -132,8 +132,7 @@ private:
         })
         .Case([&](ScratchOp scratch) {
           const Allocation memory =
-              program.allocate(b, uint64_t{scratch.getElements()} *
-                                      getElementBytes(getPointeeType(scratch.getType())));
+              program.allocate(b, uint64_t{scratch.getElements()} * getPointeeBytes(scratch));
           program.set(scratch, 0, PtrCastOp::create(b, scratch.getType(), memory.address));
           program.scratchSpaces[scratch] = memory.space;
         })

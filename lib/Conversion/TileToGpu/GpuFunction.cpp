@@ -87,19 +87,7 @@ void makeGpuFunction(Program &program, gpu::GPUModuleOp module, bool waits) {
       b.add(hidden.workspace, b.mul(b.resize(query<gpu::BlockIdOp>(b, 0), 64, false),
                                     static_cast<int64_t>(program.workspaceBytes))));
 
-  kernel.walk([&](Operation *op) {
-    if (auto id = dyn_cast<ProgramIdOp>(op))
-      id.replaceAllUsesWith(ids[id.getAxis()]);
-    if (auto count = dyn_cast<NumProgramsOp>(op))
-      count.replaceAllUsesWith(hidden.programs[count.getAxis()]);
-    if (auto check = dyn_cast<AssertOp>(op)) {
-      Builder at(op);
-      at.when(at.bitNot(check.getCondition()), [&] {
-        ThreadFailOp::create(at, check.getMessageAttr(), hidden.status, ids[0], ids[1], ids[2]);
-      });
-      program.replaced.insert(op);
-    }
-  });
+  program.lowerGridOps(kernel, ids, hidden.programs, hidden.status);
   if (programs > 1) {
     Block *inside = scf::IfOp::create(b, isInGrid).thenBlock();
     inside->getOperations().splice(inside->begin(), body.getOperations(), first->getIterator(),

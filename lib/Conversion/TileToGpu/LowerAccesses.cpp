@@ -10,8 +10,6 @@
 namespace tile::ir {
 namespace {
 
-constexpr unsigned widestAccess = 16;
-
 /// The elements of one instruction.
 struct Piece {
   SmallVector<uint32_t, 16> elements;

@@ -4,7 +4,7 @@
 namespace tile::ir {
 namespace {
 
-constexpr unsigned bankBytes = 4, rowBytes = 128, widestAccess = 16;
+constexpr unsigned bankBytes = 4, rowBytes = 128;
 
 /// Where each element lies: its index bits in a new order, with some of the high ones XORed onto
 /// those that choose the bank.
