@@ -21,6 +21,9 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initi
                     -ffunction-sections -fdata-sections $<$<BOOL:${TILE_WERROR}>:-Werror>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED COMPONENTS context)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 include(cmake/StaticMlir.cmake)
 include(cmake/TileLibrary.cmake)
 

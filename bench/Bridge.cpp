@@ -1,8 +1,8 @@
 // Lets the Python harness launch Tile's kernels on PyTorch's memory, through the public C++ API, so
 // that one process and one clock time both Tile and its peers.
+#include "Bridge.h"
 #include "tile/Tile.h"
 
-#include <chrono>
 #include <deque>
 
 namespace {
@@ -20,17 +20,6 @@ struct Call {
     arguments.push_back(tile::arg(names.emplace_back(name)) = value);
   }
 };
-
-/// The message of the error that `action` throws, or null.
-template <typename Action> const char *guarded(Action action) {
-  static std::string message;
-  try {
-    action();
-    return nullptr;
-  } catch (const std::exception &error) {
-    return (message = error.what()).c_str();
-  }
-}
 
 } // namespace
 
@@ -61,11 +50,8 @@ TILE_API const char *benchAddBuffer(Call *call, const char *name, const char *dt
 
 /// Launches `count` times, and gives the seconds that the host took.
 TILE_API const char *benchLaunch(Call *call, int64_t count, double *seconds) {
-  return guarded([&] {
-    const auto start = std::chrono::steady_clock::now();
-    for (int64_t i = 0; i < count; ++i)
-      call->kernel.launch([&](const tile::Meta &) { return call->grid; }, call->arguments);
-    *seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return timed(count, seconds, [&] {
+    call->kernel.launch([&](const tile::Meta &) { return call->grid; }, call->arguments);
   });
 }
 

@@ -1,7 +1,6 @@
-add_library(tile-bench-bridge MODULE Bridge.cpp)
-target_link_libraries(tile-bench-bridge PRIVATE Tile::tile)
+add_library(tile-bench-bridge MODULE BareLaunch.cpp Bridge.cpp OperatorBridge.cpp)
+target_link_libraries(tile-bench-bridge PRIVATE Tile::tile ${CMAKE_DL_LIBS})
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_library(tile-bench-loops MODULE Loops.cpp)
 target_compile_options(tile-bench-loops PRIVATE -O3 -march=native)
 target_link_libraries(tile-bench-loops PRIVATE OpenMP::OpenMP_CXX)

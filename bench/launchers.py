@@ -5,17 +5,21 @@ import functools
 import importlib.machinery
 import importlib.util
 from collections.abc import Callable
-from ctypes import byref, c_char_p, c_double, c_float, c_int64, c_void_p
+from ctypes import byref, c_char_p, c_double, c_float, c_int64, c_void_p, py_object
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import torch
 from cases import Case, name_of
 from torch import Tensor
 
+# A capsule keeps a pointer to its name.
+NEW_CAPSULE, USED_CAPSULE = b"dltensor", b"used_dltensor_versioned"
+
 
 class Bridge:
-    """The functions of Bridge.cpp and Loops.cpp."""
+    """The functions of the C++ files beside this one."""
 
     def __init__(self, build: Path) -> None:
         self.folder = build / "lib"
@@ -26,6 +30,12 @@ class Bridge:
         function.restype = c_char_p
         if error := function(*(value.encode() if isinstance(value, str) else value for value in arguments)):
             raise RuntimeError(error.decode())
+
+    def bare_launch(self, arguments: int, count: int) -> float:
+        """The seconds that the host spends on `count` plain driver calls with that many arguments."""
+        seconds = c_double()
+        self.call("benchBareLaunch", arguments, c_int64(count), byref(seconds))
+        return seconds.value
 
     def loop(self, case: Case, threads: int) -> Callable[[int], float] | None:
         """Times runs of the OpenMP loop that does the same, if there is one."""
@@ -78,6 +88,49 @@ class TileLaunch:
 
     def __del__(self) -> None:
         self.bridge.library.benchClose(self.handle)
+
+
+class TileOperator:
+    """A call of one of Tile's operators on PyTorch's tensors, which it gets through DLPack."""
+
+    def __init__(
+        self, bridge: Bridge, name: str, *inputs: Tensor | complex, out: Tensor | None = None
+    ) -> None:
+        self.bridge, self.handle = bridge, c_void_p()
+        bridge.call("benchOpenOperator", byref(self.handle), name)
+        for value in inputs:
+            if isinstance(value, Tensor):
+                self.pass_tensor(value, is_output=False)
+            elif isinstance(value, int):
+                bridge.library.benchPassInteger(self.handle, c_int64(value), isinstance(value, bool))
+            else:
+                parts = c_double(value.real), c_double(value.imag)
+                bridge.library.benchPassFloat(self.handle, *parts, isinstance(value, complex))
+        if out is not None:
+            self.pass_tensor(out, is_output=True)
+
+    def pass_tensor(self, tensor: Tensor, is_output: bool) -> None:
+        capsule = tensor.__dlpack__(max_version=(1, 0))
+        pointer = ctypes.pythonapi.PyCapsule_GetPointer
+        pointer.restype = c_void_p
+        managed = c_void_p(pointer(py_object(capsule), b"dltensor_versioned"))
+        self.bridge.call("benchPassTensor", self.handle, managed, is_output)
+        ctypes.pythonapi.PyCapsule_SetName(py_object(capsule), USED_CAPSULE)
+
+    def __call__(self, count: int = 1) -> float:
+        """The seconds that the host spends on `count` calls."""
+        seconds = c_double()
+        self.bridge.call("benchCallOperator", self.handle, c_int64(count), byref(seconds))
+        return seconds.value
+
+    def result(self) -> Tensor:
+        managed, wrap = c_void_p(), ctypes.pythonapi.PyCapsule_New
+        wrap.restype = py_object
+        self.bridge.call("benchTakeResult", self.handle, byref(managed))
+        return torch.from_dlpack(wrap(managed, NEW_CAPSULE, None))
+
+    def __del__(self) -> None:
+        self.bridge.library.benchCloseOperator(self.handle)
 
 
 def load_as_python(path: Path) -> ModuleType:

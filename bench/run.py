@@ -4,12 +4,10 @@ import argparse
 import dataclasses
 import functools
 import os
-import random
 import re
 import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,8 +16,10 @@ import torch
 import triton
 from cases import HERE, SUITES, Case, documented_cases, row_cases
 from launchers import Bridge, TileLaunch, load_as_python, triton_kernel, triton_launch
+from operators import measure_operators
+from timing import Times, repeat, time_launches, time_on_cpu, time_on_gpu
 
-Times = dict[str, float]
+NAMES = [*SUITES, "operators", "other-operators", "fusion", "latency"]
 
 
 def result_of(case: Case, launch: Callable[[], object]) -> torch.Tensor:
@@ -39,33 +39,6 @@ def check(case: Case, tile: TileLaunch, reference: Callable[[], object]) -> None
     got, wanted = result_of(case, tile).float(), result_of(case, reference).float()
     if not torch.allclose(got, wanted, rtol=min(case.tolerance, 2e-2), atol=case.tolerance):
         sys.exit(f"{case.label}: Tile's output is wrong by up to {(got - wanted).abs().max()}")
-
-
-@functools.cache
-def cache_filler() -> torch.Tensor:
-    return torch.empty(2**28, dtype=torch.int8)
-
-
-def time_on_gpu(launches: dict[str, Callable[[], object]], rounds: int) -> Times:
-    """Medians, as Triton's `do_bench` takes them, with L2 flushed. The contenders take turns."""
-    events = {
-        name: [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(rounds)]
-        for name in launches
-    }
-    for launch in launches.values():
-        launch()
-    for turn in range(rounds):
-        for name, launch in random.sample(list(launches.items()), len(launches)):
-            cache_filler().zero_()
-            cache_filler().zero_()
-            events[name][turn][0].record()
-            launch()
-            events[name][turn][1].record()
-    torch.cuda.synchronize()
-    return {
-        name: statistics.median(start.elapsed_time(end) for start, end in pairs) / 1e3
-        for name, pairs in events.items()
-    }
 
 
 def measure_gpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
@@ -89,13 +62,6 @@ def measure_gpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
     return times
 
 
-def repeat(action: Callable[[], object], count: int) -> float:
-    start = time.perf_counter()
-    for _ in range(count):
-        action()
-    return time.perf_counter() - start
-
-
 def measure_cpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
     tile = TileLaunch(bridge, case, "cpu")
     assert case.eager
@@ -105,12 +71,7 @@ def measure_cpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
         timers["pytorch"] = functools.partial(repeat, case.eager)
         if loop := bridge.loop(case, torch.get_num_threads()):
             timers["openmp"] = loop
-    samples: dict[str, list[float]] = {name: [] for name in timers}
-    for _ in range(3):
-        for name, timer in timers.items():
-            count = max(1, int(0.01 * 3 / timer(3)))
-            samples[name] += [timer(count) / count for _ in range(3)]
-    return {name: statistics.median(values) for name, values in samples.items()}
+    return time_on_cpu(timers)
 
 
 def measure_latency(bridge: Bridge) -> list[tuple[str, Times]]:
@@ -151,13 +112,7 @@ def measure_latency(bridge: Bridge) -> list[tuple[str, Times]]:
         "triton": functools.partial(repeat, triton_launch(add, 4)),
         "pytorch": functools.partial(repeat, add.eager),
     }
-    return [
-        *results,
-        (
-            "launch " + add.label,
-            {name: statistics.median(timer(500) / 500 for _ in range(9)) for name, timer in launches.items()},
-        ),
-    ]
+    return [*results, ("launch " + add.label, time_launches(launches))]
 
 
 @dataclasses.dataclass
@@ -183,7 +138,7 @@ class Report:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} and latency; all by default")
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(NAMES)}; all by default")
     parser.add_argument(
         "--device", choices=("cuda", "cpu"), default="cuda" if torch.cuda.is_available() else "cpu"
     )
@@ -192,7 +147,7 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true", help="time only Tile and the copy")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
-    if unknown := set(options.suites) - {*SUITES, "latency"}:
+    if unknown := set(options.suites) - set(NAMES):
         parser.error(f"there is no suite {unknown.pop()}")
 
     on_gpu, bridge = options.device == "cuda", Bridge(options.build)
@@ -205,11 +160,13 @@ def main() -> None:
         f"Triton {triton.__version__}",
         sep=", ",
     )
-    for suite in options.suites or [*SUITES, "latency"]:
+    for suite in options.suites or NAMES:
         print(f"\n{suite} (each ratio is the peer's time over Tile's)")
         report = Report()
         for label, times in measure_latency(bridge) if suite == "latency" and on_gpu else ():
             report.add(label, times)
+        for label, times, traffic in measure_operators(bridge, suite, options.match, not options.no_peers):
+            report.add(label, times, traffic)
         for case in SUITES[suite](on_gpu) if suite in SUITES else ():
             if re.search(options.match, case.label):
                 report.add(

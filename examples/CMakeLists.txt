@@ -1,4 +1,4 @@
-foreach(example IN ITEMS add documented-kernels)
+foreach(example IN ITEMS add documented-kernels operators)
   add_executable(example-${example} ${example}.cpp)
   target_link_libraries(example-${example} PRIVATE Tile::tile)
 endforeach()

@@ -1,4 +1,5 @@
 add_subdirectory(Runtime)
+add_subdirectory(Operators)
 add_subdirectory(Dialect)
 add_subdirectory(Analysis)
 add_subdirectory(Transforms)
@@ -8,7 +9,8 @@ add_subdirectory(Compiler)
 add_subdirectory(Tensor)
 
 # The library that users link. LLVM and MLIR are inside it, with their symbols hidden.
-add_library(tile SHARED $<TARGET_OBJECTS:TileRuntime> $<TARGET_OBJECTS:TileCompiler> $<TARGET_OBJECTS:TileTensor>)
+add_library(tile SHARED $<TARGET_OBJECTS:TileRuntime> $<TARGET_OBJECTS:TileOperators>
+                        $<TARGET_OBJECTS:TileCompiler> $<TARGET_OBJECTS:TileTensor>)
 add_library(Tile::tile ALIAS tile)
 target_link_libraries(tile PUBLIC TileHeaders PRIVATE TileCompiler TileTensor)
 target_compile_features(tile PUBLIC cxx_std_20)

@@ -10,7 +10,7 @@ add_custom_command(
 tile_mlir_library(
   TileFrontend
   PCH TileCorePch
-  SOURCES Frontend.cpp ${library_source}
+  SOURCES Frontend.cpp Pointwise.cpp ${library_source}
           Syntax/Ast.cpp Syntax/Lexer.cpp Syntax/ParseExpression.cpp Syntax/ParseLiteral.cpp
           Syntax/ParseStatement.cpp Syntax/Source.cpp
           Evaluator/Attributes.cpp Evaluator/Calls.cpp Evaluator/Constants.cpp
@@ -20,5 +20,5 @@ tile_mlir_library(
           Builtins/Builtins.cpp Builtins/CollectiveBuiltins.cpp Builtins/DebugBuiltins.cpp
           Builtins/MathBuiltins.cpp Builtins/MemoryBuiltins.cpp Builtins/PythonBuiltins.cpp
           Builtins/ShapeBuiltins.cpp
-  LINK TileDialect)
+  LINK TileDialect TileOperators)
 target_include_directories(TileFrontend PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,7 +1,7 @@
 #include "Frontend.h"
 
 #include "Evaluator/Constants.h"
-#include "Evaluator/Evaluator.h"
+#include "Guard.h"
 #include "tile/Dialect/KernelAttributes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -18,7 +18,7 @@ void collectDefinitions(const Block &block, std::vector<const FunctionDef *> &de
   }
 }
 
-std::shared_ptr<const FunctionInfo> findKernel(Program &program, StringRef name) {
+Value findDefinition(Program &program, StringRef name) {
   Module &module = program.main();
   const std::string &path = module.tree->file->path();
   const std::optional<Value> value = program.lookUp(module, name);
@@ -27,20 +27,24 @@ std::shared_ptr<const FunctionInfo> findKernel(Program &program, StringRef name)
   if (!value)
     throw Error("'" + path + "' has no kernel named '" + name.str() + "'");
   requireKnown(*value);
-  const auto *function = value->get<Function>();
-  if (!function)
+  if (!value->is<Function>())
     throw Error("'" + name.str() + "' in '" + path + "' is " + dsl::describe(*value) +
                 ", not a kernel");
+  return *value;
+}
 
+std::shared_ptr<const FunctionInfo> findKernel(Program &program, StringRef name) {
+  const Value value = findDefinition(program, name);
+  const auto *function = value.get<Function>();
   const FunctionInfo &info = *function->info;
   auto refuse = [&](Span span, const Twine &why) {
     throw EvaluationError{("'" + name + "' " + why).str(), {span}};
   };
   if (info.kind != FunctionInfo::Jit)
     refuse(info.def->nameSpan, "is not a kernel, since it has no @triton.jit");
-  if (info.isPointwise)
+  if (info.pointwise)
     refuse(info.def->nameSpan,
-           "is a pointwise_dynamic function; launching one is not supported yet");
+           "is a pointwise_dynamic function, which is called on tensors and has no grid");
   for (const ParameterDef &parameter : info.def->parameters)
     if (parameter.kind > ParameterDef::KeywordOnly)
       refuse(parameter.span, "cannot be launched with a variable number of arguments");
@@ -105,7 +109,7 @@ public:
       arguments.push_back(applyAnnotation(i, type ? receive(kernel.getArgument(next++), *type)
                                                   : fix(i, std::get<Constant>(binding))));
     }
-    Evaluator(program, *info->module, endOfFile, &rules).runKernel(*info, arguments);
+    Evaluator(program, *info->module, endOfFile, &rules).run(*info, arguments);
     mlir::func::ReturnOp::create(b, kernel.getLoc());
     return module;
   }
@@ -175,18 +179,7 @@ Frontend::Frontend(std::unique_ptr<SourceFile> file, SourceOptions options)
 
 Frontend::~Frontend() = default;
 
-template <typename Action> auto Frontend::guarded(Action action) {
-  std::scoped_lock lock(mutex);
-  try {
-    return action();
-  } catch (const EvaluationError &error) {
-    if (error.chain.empty() || error.chain.front().file->path() == "<expression>")
-      throw Error(error.message + (error.chain.empty() ? "" : formatContext(error.chain.front())));
-    throw SourceError(formatDiagnostic("error", error.message, error.chain));
-  } catch (const Complaint &complaint) {
-    throw Error(complaint.message);
-  }
-}
+Value Frontend::findDefinition(StringRef name) { return dsl::findDefinition(*program, name); }
 
 std::vector<std::string> Frontend::findKernels() {
   return guarded([&] {
@@ -211,6 +204,31 @@ std::vector<std::string> Frontend::findKernels() {
     if (names.empty() && tree.firstError)
       throw EvaluationError::of(*tree.firstError);
     return names;
+  });
+}
+
+std::vector<std::string> Frontend::findPointwise() {
+  return guarded([&] {
+    Module &module = program->main();
+    std::vector<const FunctionDef *> definitions;
+    collectDefinitions(module.tree->body, definitions);
+    std::vector<std::string> names;
+    for (const FunctionDef *def : definitions) {
+      const std::optional<Value> value = def->returnsValue && !def->decorators.empty()
+                                             ? program->lookUp(module, def->name)
+                                             : std::nullopt;
+      if (value && value->is<Function>() && value->get<Function>()->info->pointwise &&
+          !llvm::is_contained(names, def->name))
+        names.push_back(def->name.str());
+    }
+    return names;
+  });
+}
+
+bool Frontend::isPointwise(StringRef name) {
+  return guarded([&] {
+    const std::optional<Value> value = program->lookUp(program->main(), name);
+    return value && value->is<Function>() && value->get<Function>()->info->pointwise;
   });
 }
 

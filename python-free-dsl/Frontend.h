@@ -3,7 +3,7 @@
 
 #include "Syntax/Source.h"
 #include "tile/Compiler/SourceOptions.h"
-#include "tile/Runtime/KernelSource.h"
+#include "tile/Operators/ScalarFunction.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -13,6 +13,11 @@
 namespace tile::dsl {
 
 class Program;
+struct FunctionInfo;
+struct Value;
+
+/// A file of `stdlib/`, by its module name. Empty if there is none.
+StringRef getLibraryText(StringRef name);
 
 /// A source file with its imports. Any number of threads may use it.
 class Frontend {
@@ -28,6 +33,20 @@ public:
   mlir::OwningOpRef<mlir::ModuleOp> emit(mlir::MLIRContext &context, const KernelSource &kernel,
                                          const Signature &signature);
 
+  /// The file's own `@pointwise_dynamic` functions.
+  std::vector<std::string> findPointwise();
+  bool isPointwise(StringRef name);
+
+  // Pointwise.cpp
+  using MakeFunction =
+      std::function<std::shared_ptr<ScalarFunction>(const std::shared_ptr<const FunctionInfo> &)>;
+  /// Without a schema, it reads the function's decorator and its `register_complex`.
+  Pointwise readPointwise(StringRef name, std::optional<PointwiseSchema> schema,
+                          const MakeFunction &make);
+  /// Lets this source call a function of `owner`, which must outlive it, through `_pointwise`.
+  void provide(StringRef name, Frontend &owner,
+               const std::shared_ptr<const FunctionInfo> &function);
+
   /// The value of an expression, as itself if no other `Constant` can hold it.
   Constant evaluateConstant(StringRef text, StringRef role);
   Grid evaluateGrid(StringRef text, const Meta &meta);
@@ -37,6 +56,8 @@ public:
 
 private:
   template <typename Action> auto guarded(Action action);
+  /// A top-level function of the file.
+  Value findDefinition(StringRef name);
 
   std::mutex mutex;
   std::unique_ptr<Program> program;

@@ -4,8 +4,10 @@ find_program(TILE_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 add_library(TileRandomKernel STATIC Unit/RandomKernel.cpp)
 
 # It links only libtile, so it can be copied to a machine with a GPU and no LLVM.
-add_executable(tile-tests Unit/ExecutionTest.cpp Unit/LaunchTest.cpp Unit/RandomKernelTest.cpp)
-target_link_libraries(tile-tests PRIVATE Tile::tile TileRandomKernel GTest::gtest_main)
+add_executable(tile-tests Unit/ExecutionTest.cpp Unit/LaunchTest.cpp Unit/RandomKernelTest.cpp
+                          Unit/OperatorTest.cpp Unit/PointwiseTest.cpp Unit/RandomTensorTest.cpp
+                          Unit/TensorTest.cpp)
+target_link_libraries(tile-tests PRIVATE Tile::tile TileRandomKernel GTest::gmock GTest::gtest_main)
 
 add_executable(analysis-tests Unit/IndexAnalysisTest.cpp)
 target_link_libraries(analysis-tests PRIVATE TileCompiler TileRandomKernel GTest::gtest_main)

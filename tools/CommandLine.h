@@ -35,7 +35,7 @@ inline std::vector<Assignment> parseAssignments(llvm::ArrayRef<std::string> word
 
 struct CommonOptions {
   cl::OptionCategory category{"Options"};
-  cl::opt<std::string> file{cl::Positional, cl::Required, cl::desc("FILE"), cl::cat(category)};
+  cl::opt<std::string> file{cl::Positional, cl::desc("FILE"), cl::cat(category)};
   cl::list<std::string> arguments{cl::Positional, cl::desc("NAME=VALUE..."), cl::cat(category)};
   cl::opt<std::string> kernel{"kernel", cl::value_desc("NAME"),
                               cl::desc("The kernel, if the file has several"), cl::cat(category)};
@@ -53,6 +53,8 @@ struct CommonOptions {
                            cl::cat(category)};
 
   Module open() const {
+    if (file.empty())
+      throw UsageError("expected a source or .mlir file; see --help");
     SourceOptions options{{imports.begin(), imports.end()}};
     for (const Assignment &define : parseAssignments(defines, "-D NAME=VALUE"))
       options.defines[define.name] = define.value;

@@ -156,6 +156,7 @@ IndexFacts inferArithmetic(Operation *op, ArrayRef<IndexFacts> in) {
           [&](auto) { return divide(true, isa<arith::DivUIOp>(op)); })
       .Case<arith::RemSIOp, arith::RemUIOp>(
           [&](auto) { return divide(false, isa<arith::RemUIOp>(op)); })
+      .Case([&](QuotientOp) { return Periodic{true}.apply(in[0], keepUniform({in[1], in[2]})); })
       .Case<arith::ShRSIOp, arith::ShRUIOp>(
           [&](auto) { return isShift ? byPowerOfTwo(true, *right) : keepUniform(in); })
       .Case([&](arith::AndIOp) {
@@ -272,7 +273,8 @@ raw_ostream &operator<<(raw_ostream &stream, const IndexFacts &facts) {
 std::optional<bool> isSignedBreak(Operation *op) {
   if (isa<arith::DivSIOp, arith::RemSIOp, arith::ShRSIOp, arith::ExtSIOp>(op))
     return true;
-  if (isa<arith::DivUIOp, arith::RemUIOp, arith::ShRUIOp, arith::ExtUIOp, arith::AndIOp>(op))
+  if (isa<arith::DivUIOp, arith::RemUIOp, arith::ShRUIOp, arith::ExtUIOp, arith::AndIOp,
+          QuotientOp>(op))
     return false;
   return std::nullopt;
 }

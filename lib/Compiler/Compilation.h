@@ -23,4 +23,19 @@ private:
   OwningOpRef<ModuleOp> module;
 };
 
+class SourceKernel final : public KernelSource {
+public:
+  SourceKernel(std::shared_ptr<Source> origin, std::string kernel) : source(std::move(origin)) {
+    name = std::move(kernel);
+    source->describe(*this);
+  }
+
+  std::unique_ptr<TypedKernel> instantiate(const Signature &signature) const override {
+    return std::make_unique<Instance>(source, *this, signature);
+  }
+
+private:
+  std::shared_ptr<Source> source;
+};
+
 } // namespace tile::ir

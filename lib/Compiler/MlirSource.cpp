@@ -81,11 +81,11 @@ public:
     return result;
   }
 
-private:
   const dsl::SourceFile *findFile(StringRef name) override {
     return name == path ? file.get() : nullptr;
   }
 
+private:
   static void nameArguments(func::FuncOp function, const AsmParserState &state) {
     const AsmParserState::BlockDefinition *block =
         function.isExternal() ? nullptr : state.getBlockDef(&function.front());

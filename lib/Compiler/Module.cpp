@@ -5,31 +5,22 @@
 namespace tile {
 namespace {
 
-class SourceKernel final : public KernelSource {
-public:
-  SourceKernel(std::shared_ptr<ir::Source> origin, std::string_view wanted)
-      : source(std::move(origin)) {
-    name = wanted.empty() ? findOnlyKernel() : std::string(wanted);
-    source->describe(*this);
-  }
+std::string chooseName(const ir::Source &source, std::string_view wanted, const std::string &what,
+                       llvm::function_ref<std::vector<std::string>()> findAll) {
+  if (!wanted.empty())
+    return std::string(wanted);
+  const std::vector<std::string> names = findAll();
+  if (names.empty())
+    throw Error("'" + source.path + "' has no " + what);
+  if (names.size() > 1)
+    throw Error("'" + source.path + "' has several " + what + "s; name one of " +
+                llvm::join(names, ", "));
+  return names.front();
+}
 
-  std::unique_ptr<TypedKernel> instantiate(const Signature &signature) const override {
-    return std::make_unique<ir::Instance>(source, *this, signature);
-  }
-
-private:
-  std::string findOnlyKernel() const {
-    const std::vector<std::string> names = source->findKernels();
-    if (names.empty())
-      throw Error("'" + source->path + "' has no kernel");
-    if (names.size() > 1)
-      throw Error("'" + source->path + "' has several kernels; name one of " +
-                  llvm::join(names, ", "));
-    return names.front();
-  }
-
-  std::shared_ptr<ir::Source> source;
-};
+std::string chooseKernel(ir::Source &source, std::string_view wanted) {
+  return chooseName(source, wanted, "kernel", [&] { return source.findKernels(); });
+}
 
 CompileRequest::Parameter bind(const KernelSource &kernel, size_t index,
                                const CompileRequest &request) {
@@ -80,12 +71,25 @@ Module Module::fromSource(std::string_view text, SourceOptions options, const st
 std::vector<std::string> Module::kernelNames() const { return source->findKernels(); }
 
 Kernel Module::kernel(std::string_view name) const {
-  return Kernel(std::make_shared<SourceKernel>(source, name));
+  return Kernel(std::make_shared<ir::SourceKernel>(source, chooseKernel(*source, name)));
+}
+
+std::vector<std::string> Module::pointwiseNames() const { return source->frontend.findPointwise(); }
+bool Module::isPointwise(std::string_view name) const { return source->frontend.isPointwise(name); }
+
+Pointwise Module::pointwise(std::string_view name) const {
+  return ir::readPointwise(
+      source, chooseName(*source, name, "pointwise function", [&] { return pointwiseNames(); }),
+      std::nullopt);
+}
+
+Pointwise Module::pointwise(std::string_view name, PointwiseSchema schema) const {
+  return ir::readPointwise(source, name, std::move(schema));
 }
 
 std::string Module::compile(std::string_view name, const CompileRequest &request,
                             Stage stage) const {
-  const SourceKernel kernel(source, name);
+  const ir::SourceKernel kernel(source, chooseKernel(*source, name));
   for (const std::string &given : llvm::make_first_range(request.parameters))
     if (!llvm::is_contained(kernel.parameterNames, given))
       throw Error("kernel '" + kernel.name + "' has no parameter '" + given + "'");

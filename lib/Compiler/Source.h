@@ -27,15 +27,16 @@ public:
   void require(function_ref<LogicalResult()> action);
   void runPasses(ModuleOp module, function_ref<void(OpPassManager &)> build);
   Site locate(Location location, StringRef message);
+  /// A file that was read, for diagnostics; null for others.
+  virtual const dsl::SourceFile *findFile(StringRef name) { return frontend.findFile(name); }
 
   const std::string path;
   dsl::Frontend frontend;
-
-protected:
-  virtual const dsl::SourceFile *findFile(StringRef name) { return frontend.findFile(name); }
 };
 
 std::shared_ptr<Source> openMlirSource(std::unique_ptr<dsl::SourceFile> file,
                                        SourceOptions options);
+Pointwise readPointwise(const std::shared_ptr<Source> &source, std::string_view name,
+                        std::optional<PointwiseSchema> schema);
 
 } // namespace tile::ir

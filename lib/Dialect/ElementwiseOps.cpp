@@ -39,13 +39,16 @@ LogicalResult MathOp::verify() {
   return success();
 }
 
+static bool promises(HintOp op) {
+  return op.getMultipleOf() || op.getContiguous() || op.getWraps();
+}
+
 OpFoldResult HintOp::fold(FoldAdaptor adaptor) {
-  return adaptor.getOperand() || !(getMultipleOf() || getContiguous() || getWraps()) ? getOperand()
-                                                                                     : nullptr;
+  return adaptor.getOperand() || !promises(*this) ? getOperand() : nullptr;
 }
 
 LogicalResult HintOp::verify() {
-  if (isa<FloatType>(getElementTypeOrSelf(getType())))
+  if (isa<FloatType>(getElementTypeOrSelf(getType())) && promises(*this))
     return emitOpError("applies to integers and pointers");
   size_t rank = std::max<size_t>(getShape(getType()).size(), 1);
   for (std::optional<ArrayRef<int64_t>> list : {getMultipleOf(), getContiguous()})

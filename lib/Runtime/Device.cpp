@@ -2,6 +2,7 @@
 #include "tile/Runtime/Backend.h"
 
 #include <charconv>
+#include <chrono>
 
 namespace tile {
 
@@ -27,21 +28,32 @@ Device Device::named(std::string_view name) {
     return cpu();
   if (name == "sim")
     return sim();
-  if (name == "cuda")
-    return cuda();
-  if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
-    int ordinal = 0;
-    auto [end, status] = std::from_chars(name.begin() + prefix.size(), name.end(), ordinal);
-    if (status == std::errc() && end == name.end())
+  const std::string_view type = name.substr(0, name.find(':'));
+  int ordinal = 0;
+  if (type == name || std::from_chars(name.begin() + type.size() + 1, name.end(), ordinal) ==
+                          std::from_chars_result{name.end(), std::errc()}) {
+    if (type == "cuda")
       return cuda(ordinal);
+    if (Backend *custom = findCustomBackend(type, ordinal))
+      return Device(*custom);
   }
   throw Error("unknown device '" + std::string(name) + "'; use auto, cuda, cuda:N, cpu or sim");
 }
 
 DeviceKind Device::kind() const { return impl->target().kind; }
+const std::string &Device::type() const { return impl->type; }
+int Device::ordinal() const { return impl->ordinal; }
 std::string Device::description() const { return impl->description(); }
 void Device::synchronize() const { impl->synchronize(); }
 double Device::time(const std::function<void()> &work) const { return impl->time(work); }
+void Device::releaseMemory() const { impl->releaseMemory(); }
+
+double Backend::time(const std::function<void()> &work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  synchronize();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 SourceError runtimeError(const Site &site, std::string_view what, std::array<uint32_t, 3> program) {
   return SourceError(site.position + ": error: " + std::string(what) + ", in program (" +

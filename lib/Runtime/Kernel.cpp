@@ -21,14 +21,6 @@ bool checkGrid(const Grid &grid) {
   return total != 0;
 }
 
-double toDouble(const Argument &number) {
-  if (number.kind == Argument::Kind::Float)
-    return std::bit_cast<double>(number.bits);
-  if (number.kind == Argument::Kind::UInt)
-    return static_cast<double>(number.bits);
-  return static_cast<double>(static_cast<int64_t>(number.bits));
-}
-
 /// Each slot is written as 8 little-endian bytes; what spills over is overwritten by the next.
 void pack(const LaunchDescriptor &descriptor, const Argument *const *arguments, std::byte *packed) {
   static_assert(std::endian::native == std::endian::little);
@@ -36,9 +28,9 @@ void pack(const LaunchDescriptor &descriptor, const Argument *const *arguments, 
     const Argument &argument = **arguments++;
     uint64_t bits = argument.bits;
     if (!slot.type.isPointer && slot.type.dtype == DType::F64)
-      bits = std::bit_cast<uint64_t>(toDouble(argument));
+      bits = std::bit_cast<uint64_t>(argument.toDouble());
     else if (!slot.type.isPointer && slot.type.dtype == DType::F32)
-      bits = std::bit_cast<uint32_t>(static_cast<float>(toDouble(argument)));
+      bits = std::bit_cast<uint32_t>(static_cast<float>(argument.toDouble()));
     std::memcpy(packed + slot.offset, &bits, sizeof bits);
   }
 }

@@ -155,6 +155,9 @@ const Executable &VariantTable::lookUp(const BoundArguments &arguments, const Gr
   std::scoped_lock lock(compiling);
   if (Variant *found = instance.variants.find(matches))
     return *found->executable;
+  if (device.target().kind == DeviceKind::Custom)
+    throw Error("kernel '" + source->name + "' cannot run on " + device.description() +
+                ", for which Tile has no code generator");
   Assumptions assumptions = decode(key);
   checkRequiredFlags(source->name, kernel.required, assumptions);
   auto variant =

@@ -4,10 +4,12 @@
 #include "Sizes.h"
 
 #include "llvm/ADT/APFloat.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <charconv>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include <unistd.h>
@@ -64,10 +66,15 @@ std::string format(DType dtype, const std::byte *element) {
   return {text.data(), end};
 }
 
-void formatAll(DType dtype, llvm::ArrayRef<int64_t> shape, const std::byte *&next,
+void formatAll(ElementType dtype, llvm::ArrayRef<int64_t> shape, const std::byte *&next,
                std::string &text) {
   if (shape.empty()) {
-    text += format(dtype, std::exchange(next, next + sizeOf(dtype)));
+    const std::byte *element = std::exchange(next, next + dtype.bytes());
+    text += format(dtype.part, element);
+    if (dtype.isComplex) {
+      const std::string imaginary = format(dtype.part, element + sizeOf(dtype.part));
+      text += (imaginary.starts_with('-') ? "" : "+") + imaginary + "j";
+    }
     return;
   }
   text += "[";
@@ -78,10 +85,17 @@ void formatAll(DType dtype, llvm::ArrayRef<int64_t> shape, const std::byte *&nex
   text += "]";
 }
 
+/// The order of axes that turns column-major into row-major, and back.
+Dims reverseAxes(size_t rank) {
+  Dims order(rank);
+  std::iota(order.rbegin(), order.rend(), 0);
+  return order;
+}
+
 } // namespace
 
-std::optional<size_t> countBytes(DType dtype, llvm::ArrayRef<int64_t> shape) {
-  auto bytes = static_cast<int64_t>(sizeOf(dtype));
+std::optional<size_t> countBytes(ElementType dtype, llvm::ArrayRef<int64_t> shape) {
+  auto bytes = static_cast<int64_t>(dtype.bytes());
   for (int64_t size : shape)
     if (size < 0 || llvm::MulOverflow(bytes, size, bytes))
       return std::nullopt;
@@ -103,31 +117,35 @@ HostTensor HostTensor::generate(std::string_view description, uint64_t seed) {
   if (parts.size() != 3 || !namesGenerator(description))
     throw refusal(
         "expected zeros, ones, arange or randn, then a type and a shape, as in zeros:f32:64x128");
-  const std::optional<DType> dtype = parseDType(parts[1]);
-  if (!dtype)
+  const std::optional<ElementType> type = parseElementType(parts[1]);
+  if (!type)
     throw refusal("'" + parts[1].str() + "' is no element type");
 
-  HostTensor tensor{*dtype};
-  parts[2].split(sizes, 'x');
+  const DType dtype = type->part;
+  HostTensor tensor{.dtype = dtype, .isComplex = type->isComplex};
+  if (!parts[2].empty())
+    parts[2].split(sizes, 'x');
   for (llvm::StringRef size : sizes)
     if (size.getAsInteger(10, tensor.shape.emplace_back()) || tensor.shape.back() < 0)
       throw refusal("'" + parts[2].str() + "' is no shape");
   // The system may promise more memory than it has, and end the process when that is touched.
-  const std::optional<size_t> bytes = countBytes(*dtype, tensor.shape);
+  const std::optional<size_t> bytes = countBytes(*type, tensor.shape);
   if (!bytes || *bytes / sysconf(_SC_PAGESIZE) > static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) / 2)
     throw refusal("the buffer is too large to allocate");
   tensor.data.resize(*bytes);
 
   std::mt19937_64 random(seed);
   std::normal_distribution<double> normal;
-  const size_t size = sizeOf(*dtype);
+  const size_t size = sizeOf(dtype);
   const bool isRandom = parts[0] == "randn", counts = parts[0] == "arange";
-  const uint64_t one = encode(*dtype, 1);
-  for (size_t i = 0, count = parts[0] == "zeros" ? 0 : *bytes / size; i < count; ++i) {
-    const uint64_t bits = isRandom ? encode(*dtype, normal(random))
-                          : counts ? encode(*dtype, static_cast<double>(i))
+  const uint64_t one = encode(dtype, 1);
+  // Only random numbers have an imaginary part.
+  const size_t step = type->isComplex && !isRandom ? 2 : 1;
+  for (size_t i = 0, count = parts[0] == "zeros" ? 0 : *bytes / size / step; i < count; ++i) {
+    const uint64_t bits = isRandom ? encode(dtype, normal(random))
+                          : counts ? encode(dtype, static_cast<double>(i))
                                    : one;
-    std::memcpy(&tensor.data[i * size], &bits, size);
+    std::memcpy(&tensor.data[i * step * size], &bits, size);
   }
   return tensor;
 }
@@ -147,10 +165,41 @@ Buffer HostTensor::upload(Device device) const {
   return buffer;
 }
 
+HostTensor HostTensor::download(const Tensor &tensor) {
+  const Tensor reversed = tensor.permute(reverseAxes(tensor.rank()));
+  auto isRowMajor = [](const Tensor &one) {
+    const Tensor dense = Tensor::fake(one.device(), one.dtype(), one.shape());
+    return llvm::all_of(llvm::seq(one.rank()), [&](size_t axis) {
+      return one.shape()[axis] <= 1 || one.strides()[axis] == dense.strides()[axis];
+    });
+  };
+  HostTensor host{tensor.dtype().part, tensor.shape(),
+                  std::vector<std::byte>(tensor.size() * tensor.dtype().bytes()),
+                  tensor.dtype().isComplex, !isRowMajor(tensor) && isRowMajor(reversed)};
+  (host.isColumnMajor ? reversed : tensor).read(host.data);
+  return host;
+}
+
+Tensor HostTensor::toTensor(Device device) const {
+  const Tensor tensor = Tensor::empty(device, elementType(),
+                                      isColumnMajor ? Dims(shape.rbegin(), shape.rend()) : shape);
+  tensor.write(data);
+  return isColumnMajor ? tensor.permute(reverseAxes(shape.size())) : tensor;
+}
+
+HostTensor HostTensor::toRowMajor() const {
+  HostTensor ordered = *this;
+  if (std::exchange(ordered.isColumnMajor, false))
+    toTensor(Device::cpu()).read(ordered.data);
+  return ordered;
+}
+
 std::string HostTensor::toString() const {
+  if (isColumnMajor)
+    return toRowMajor().toString();
   std::string text;
   const std::byte *next = data.data();
-  formatAll(dtype, shape, next, text);
+  formatAll(elementType(), shape, next, text);
   return text;
 }
 

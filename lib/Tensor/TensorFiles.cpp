@@ -23,26 +23,37 @@ struct Malformed {
   std::string why;
 };
 
-/// Empty for the types that NumPy lacks.
-std::string getNpyName(DType dtype) {
-  if (dtype == DType::BF16 || (isFloat(dtype) && bitsOf(dtype) == 8))
+/// Both are empty for the types that the format lacks.
+std::string getNpyName(ElementType type) {
+  const DType part = type.part;
+  if (type == complex32 || (isNarrowFloat(part) && part != DType::F16))
     return "";
-  return (dtype == DType::Bool ? "b"
-          : isFloat(dtype)     ? "f"
-          : isSigned(dtype)    ? "i"
-                               : "u") +
-         std::to_string(sizeOf(dtype));
+  return (type.isComplex        ? "c"
+          : part == DType::Bool ? "b"
+          : isFloat(part)       ? "f"
+          : isSigned(part)      ? "i"
+                                : "u") +
+         std::to_string(type.bytes());
 }
 
-std::string getSafetensorsName(DType dtype) {
-  const StringRef name = infoOf(dtype).shortName;
+std::string getSafetensorsName(ElementType type) {
+  if (type.isComplex)
+    return type == complex64 ? "C64" : "";
+  const StringRef name = infoOf(type.part).shortName;
   return name.starts_with("f8") ? "F8_" + name.drop_front(2).upper() : name.upper();
 }
 
-DType findDType(StringRef name, std::string (*getName)(DType)) {
-  for (const DTypeInfo &info : allDTypes)
-    if (!name.empty() && getName(info.dtype) == name)
-      return info.dtype;
+void setType(HostTensor &tensor, StringRef name, std::string (*getName)(ElementType)) {
+  for (bool isComplex : {false, true})
+    for (const DTypeInfo &info : allDTypes) {
+      const ElementType type(info.dtype, isComplex);
+      if (!name.empty() && getName(type) == name &&
+          (!isComplex || type == complex64 || type == complex128)) {
+        tensor.dtype = info.dtype;
+        tensor.isComplex = isComplex;
+        return;
+      }
+    }
   throw Malformed{"the element type '" + name.str() + "' is not supported"};
 }
 
@@ -53,24 +64,11 @@ StringRef take(StringRef &bytes, uint64_t count) {
 }
 
 void fill(HostTensor &tensor, StringRef bytes) {
-  const std::optional<size_t> size = countBytes(tensor.dtype, tensor.shape);
+  const std::optional<size_t> size = countBytes(tensor.elementType(), tensor.shape);
   if (!size)
     throw Malformed{"its shape is out of range"};
   const auto contents = std::as_bytes(std::span<const char>(std::string_view(take(bytes, *size))));
   tensor.data.assign(contents.begin(), contents.end());
-}
-
-/// The first axis is the fastest in Fortran's order.
-void toRowMajor(HostTensor &tensor) {
-  const size_t size = sizeOf(tensor.dtype);
-  std::vector<std::byte> ordered(tensor.data.size());
-  for (size_t from = 0; from < ordered.size() / size; ++from) {
-    size_t to = 0, rest = from;
-    for (int64_t extent : tensor.shape)
-      to = to * extent + std::exchange(rest, rest / extent) % extent;
-    std::copy_n(&tensor.data[from * size], size, &ordered[to * size]);
-  }
-  tensor.data = std::move(ordered);
 }
 
 HostTensor parseNpy(StringRef bytes) {
@@ -88,7 +86,8 @@ HostTensor parseNpy(StringRef bytes) {
   };
 
   const StringRef type = field("descr", "'([<>|=][^']*)'");
-  HostTensor tensor{findDType(type.drop_front(), getNpyName)};
+  HostTensor tensor;
+  setType(tensor, type.drop_front(), getNpyName);
   for (StringRef size : llvm::split(field("shape", "\\(([0-9, ]*)\\)"), ','))
     if (!size.trim().empty() && size.trim().getAsInteger(10, tensor.shape.emplace_back()))
       throw Malformed{"its shape is out of range"};
@@ -96,8 +95,7 @@ HostTensor parseNpy(StringRef bytes) {
   for (size_t size = sizeOf(tensor.dtype), i = 0; type.front() == '>' && i < tensor.data.size();
        i += size)
     std::reverse(&tensor.data[i], &tensor.data[i] + size);
-  if (field("fortran_order", "(True|False)") == "True")
-    toRowMajor(tensor);
+  tensor.isColumnMajor = field("fortran_order", "(True|False)") == "True";
   return tensor;
 }
 
@@ -135,9 +133,10 @@ HostTensor parseSafetensors(StringRef bytes, StringRef key) {
   if (!fields || !fields.map("dtype", type) || !fields.map("shape", tensor.shape) ||
       !fields.map("data_offsets", offsets) || offsets.size() != 2)
     throw Malformed{"the tensor's entry needs 'dtype', 'shape' and two 'data_offsets'"};
-  tensor.dtype = findDType(type, getSafetensorsName);
+  setType(tensor, type, getSafetensorsName);
   if (offsets[0] < 0 || offsets[1] < offsets[0] ||
-      countBytes(tensor.dtype, tensor.shape) != static_cast<size_t>(offsets[1] - offsets[0]))
+      countBytes(tensor.elementType(), tensor.shape) !=
+          static_cast<size_t>(offsets[1] - offsets[0]))
     throw Malformed{"the tensor's offsets do not fit its shape"};
   take(bytes, offsets[0]);
   fill(tensor, bytes);
@@ -166,44 +165,57 @@ bool HostTensor::namesFile(std::string_view text) {
                        path.contains(".safetensors:"));
 }
 
-HostTensor HostTensor::load(const std::string &path) {
+std::string HostTensor::fileOf(const std::string &path) {
   const size_t split = path.find(".safetensors:");
-  const std::string name =
-      split == std::string::npos ? path : path.substr(0, split + safetensorsSuffix.size());
+  return split == std::string::npos ? path : path.substr(0, split + safetensorsSuffix.size());
+}
+
+HostTensor HostTensor::load(const std::string &path, bool keepsOrder) {
+  const std::string name = fileOf(path);
   try {
     const auto file =
         llvm::MemoryBuffer::getFile(name, /*IsText=*/false, /*RequiresNullTerminator=*/false);
     if (!file)
       throw Malformed{file.getError().message()};
-    return name.ends_with(safetensorsSuffix)
-               ? parseSafetensors((*file)->getBuffer(), StringRef(path).substr(name.size() + 1))
-               : parseNpy((*file)->getBuffer());
+    HostTensor tensor =
+        name.ends_with(safetensorsSuffix)
+            ? parseSafetensors((*file)->getBuffer(), StringRef(path).substr(name.size() + 1))
+            : parseNpy((*file)->getBuffer());
+    return tensor.isColumnMajor && !keepsOrder ? tensor.toRowMajor() : std::move(tensor);
   } catch (const Malformed &fault) {
     throw Error("cannot read '" + name + "': " + fault.why);
   }
 }
 
 std::string HostTensor::serialize(const std::string &path, const std::string &key) const {
-  std::string file;
-  if (path.ends_with(safetensorsSuffix)) {
-    json::Object entry{{"dtype", getSafetensorsName(dtype)},
-                       {"shape", shape},
-                       {"data_offsets", json::Array{0, data.size()}}};
-    file =
-        frame("", 8, llvm::formatv("{0}", json::Value(json::Object{{key, std::move(entry)}})), ' ');
-  } else if (!path.ends_with(".npy")) {
+  const bool isNpy = path.ends_with(".npy");
+  if (!isNpy && !path.ends_with(safetensorsSuffix))
     throw Error("cannot write '" + path + "': the name must end in .npy or .safetensors");
-  } else if (getNpyName(dtype).empty()) {
-    throw Error("cannot write '" + path + "': .npy has no " + std::string(nameOf(dtype)) +
-                "; use .safetensors");
-  } else {
+  const std::string type = (isNpy ? getNpyName : getSafetensorsName)(elementType());
+  if (type.empty())
+    throw Error("cannot write '" + path + "': " + (isNpy ? ".npy" : ".safetensors") + " has no " +
+                tile::toString(elementType()) +
+                (elementType() == complex32 ? ""
+                 : isNpy                    ? "; use .safetensors"
+                                            : "; use .npy"));
+  if (isColumnMajor && !isNpy)
+    return toRowMajor().serialize(path, key);
+
+  std::string file;
+  if (isNpy) {
     std::string sizes;
     for (int64_t size : shape)
       sizes += std::to_string(size) + ", ";
-    const std::string type = (sizeOf(dtype) == 1 ? "|" : "<") + getNpyName(dtype);
     file = frame(npyMagic.str() + std::string("\1\0", 2), 2,
-                 "{'descr': '" + type + "', 'fortran_order': False, 'shape': (" + sizes + "), }",
+                 std::string("{'descr': '") + (sizeOf(dtype) == 1 ? "|" : "<") + type +
+                     "', 'fortran_order': " + (isColumnMajor ? "True" : "False") + ", 'shape': (" +
+                     sizes + "), }",
                  '\n');
+  } else {
+    json::Object entry{
+        {"dtype", type}, {"shape", shape}, {"data_offsets", json::Array{0, data.size()}}};
+    file =
+        frame("", 8, llvm::formatv("{0}", json::Value(json::Object{{key, std::move(entry)}})), ' ');
   }
   return file.append(reinterpret_cast<const char *>(data.data()), data.size());
 }

@@ -39,12 +39,6 @@ Layout getResultLayout(Operation *op, const Layout &layout) {
   return reduce ? layout.project(reduce.getResultBits()) : layout;
 }
 
-bool wrapsAround(Value pointer) {
-  auto add = pointer.getDefiningOp<AddPtrOp>();
-  return add && add.getBase().getDefiningOp<SplatOp>() &&
-         isa_and_present<arith::RemSIOp, arith::RemUIOp>(add.getOffset().getDefiningOp());
-}
-
 class LayoutAssigner {
 public:
   explicit LayoutAssigner(func::FuncOp kernel)
@@ -61,9 +55,11 @@ public:
     for (Operation *op : ops)
       if (auto access = dyn_cast<AccessOpInterface>(op);
           access && !indices.getContiguousBits(access).empty()) {
-        // A load whose addresses wrap around reads a small table, which the cache serves in any
+        // A load whose addresses wrap around may read a small table, which the cache serves in any
         // layout.
-        if (!access.writes() && wrapsAround(access.getPointer()))
+        if (!access.writes() && indices.get(access.getPointer())
+                                    .bits[indices.getContiguousBits(access).front()]
+                                    .isGuarded)
           continue;
         const unsigned allowed = kernel->hasAttr(attr::rotated)
                                      ? llvm::Log2_64(getInteger(kernel, attr::rotated))

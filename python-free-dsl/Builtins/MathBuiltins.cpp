@@ -126,6 +126,12 @@ ArrayRef<NamedBuiltin> getMathBuiltins() {
       {"_op", applyOp},
       {"_common_type", commonType},
       {"_libdevice", libdevice},
+      {"_rounded_from",
+       [](BuiltinCall &call) -> Value {
+         Tensor narrow = call.tensor("narrow");
+         narrow.unrounded = call.tensor("wide").ir;
+         return narrow;
+       }},
       {"where",
        [](BuiltinCall &call) -> Value {
          return call.rules().where(call["condition"], call["x"], call["y"]);

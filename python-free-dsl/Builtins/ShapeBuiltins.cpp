@@ -66,7 +66,7 @@ Value cast(BuiltinCall &call) {
   if (input.type.is(DType::I32) && to.isInteger())
     input.ir = rules.b.make<ir::HintOp>(input.ir, nullptr, nullptr, rules.b.getUnitAttr());
   Tensor result = rules.cast(input, to);
-  result.exact = nullptr;
+  result.exact = result.unrounded = nullptr;
   return result;
 }
 

@@ -162,11 +162,11 @@ Value Evaluator::runBody(const FunctionInfo &function, ArrayRef<CallArgument> ar
   return result;
 }
 
-void Evaluator::runKernel(const FunctionInfo &kernel, ArrayRef<Value> values) {
+Value Evaluator::run(const FunctionInfo &function, ArrayRef<Value> values) {
   std::vector<CallArgument> arguments;
   for (const Value &value : values)
     arguments.push_back({value});
-  at(kernel.def->nameSpan, [&] { runBody(kernel, arguments, {}); });
+  return at(function.def->nameSpan, [&] { return runBody(function, arguments, {}); });
 }
 
 } // namespace tile::dsl

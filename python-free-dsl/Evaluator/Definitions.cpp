@@ -4,9 +4,7 @@
 
 namespace tile::dsl {
 
-/// The last name of what `expr` refers to, seen through aliases where that is possible.
-static std::string resolveName(Program &program, Module &module, uint32_t before,
-                               const Expr &expr) {
+std::string resolveName(Program &program, Module &module, uint32_t before, const Expr &expr) {
   std::string name = dottedName(expr);
   try {
     const Value value = Evaluator(program, module, before).evaluate(expr);
@@ -68,7 +66,7 @@ Value Evaluator::define(const FunctionDef &def) {
               program.lookUp(program.library("triton.language.extra.libdevice"), def.name))
         return *replacement;
     } else if (name == "pointwise_dynamic") {
-      info.isPointwise = true;
+      info.pointwise = decorator;
     } else if (module.isLibrary && name == "native") {
       info.kind = FunctionInfo::Native;
       info.builtin = findBuiltin(def.name);

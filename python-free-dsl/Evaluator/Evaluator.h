@@ -65,8 +65,8 @@ public:
 
   // Calls.cpp
   Value call(const Value &callee, std::vector<CallArgument> arguments, Span site);
-  /// Runs a kernel's body with one value for each parameter.
-  void runKernel(const FunctionInfo &kernel, ArrayRef<Value> arguments);
+  /// Runs a function that no source calls, with one value for each parameter.
+  Value run(const FunctionInfo &function, ArrayRef<Value> arguments);
 
   /// Complains outside a kernel.
   Semantics &semantics() const;
@@ -169,6 +169,8 @@ private:
   uint64_t steps = 0;
 };
 
+/// The last name of what `expr` refers to, seen through aliases where that is possible.
+std::string resolveName(Program &program, Module &module, uint32_t before, const Expr &expr);
 /// Whether an annotation says `tl.constexpr`, under any alias.
 bool isConstexprAnnotation(Program &program, Module &module, const Expr *annotation);
 

@@ -1,6 +1,7 @@
 #include "Evaluator/Modules.h"
 
 #include "Evaluator/Evaluator.h"
+#include "Frontend.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -33,18 +34,24 @@ static std::string findSource(const std::string &stem) {
   return "";
 }
 
+StringRef getLibraryText(StringRef name) {
+  for (const auto &[module, text] : getLibrarySources())
+    if (module == name)
+      return text;
+  return {};
+}
+
 /// Each is parsed once in a process.
 static std::shared_ptr<const Tree> parseLibrary(StringRef name) {
   static std::mutex mutex;
   static llvm::StringMap<std::shared_ptr<const Tree>> trees;
-  const auto *source =
-      llvm::find_if(getLibrarySources(), [&](const auto &entry) { return entry.first == name; });
-  if (source == getLibrarySources().end())
+  const StringRef text = getLibraryText(name);
+  if (text.empty())
     return nullptr;
   std::scoped_lock lock(mutex);
   std::shared_ptr<const Tree> &tree = trees[name];
   if (!tree)
-    tree = parseFile(std::make_unique<SourceFile>("<" + name.str() + ">", source->second));
+    tree = parseFile(std::make_unique<SourceFile>("<" + name.str() + ">", text));
   return tree;
 }
 
@@ -191,6 +198,8 @@ Value Program::member(Module &module, StringRef name) {
 }
 
 std::optional<Value> Program::findDefine(StringRef name) {
+  if (auto found = provided.find(name); found != provided.end())
+    return found->second;
   for (const std::string &key : {name.str(), name.str() + "()"})
     if (auto found = options.defines.find(key); found != options.defines.end())
       return Evaluator::forCommandLine(*this).evaluate(

@@ -51,7 +51,7 @@ public:
   Value member(Module &module, StringRef name);
   /// The value that `-D` gives.
   std::optional<Value> findDefine(StringRef name);
-  bool hasDefines() const { return !options.defines.empty(); }
+  bool hasDefines() const { return !options.defines.empty() || !provided.empty(); }
   /// Parses text from a command line or a launch. Throws an `Error` that starts with `role`.
   const Expr &parseExpression(StringRef text, StringRef role);
 
@@ -65,6 +65,8 @@ public:
 
   /// Evaluations in progress, which share the C++ stack.
   unsigned depth = 0;
+  /// Names that C++ gives to the source, as `-D` does.
+  llvm::StringMap<Value> provided;
 
 private:
   Module *findLibrary(StringRef name);

@@ -156,7 +156,8 @@ Tensor Semantics::where(const Value &condition, const Value &ifTrue, const Value
     return {choose(toTensor(ifTrue), toTensor(ifFalse)), type};
   const DType type = commonType(ifTrue, ifFalse);
   return compute({ifTrue, ifFalse}, type, [&](mlir::ValueRange x) {
-    const Type element{mlir::getElementTypeOrSelf(x[0]).isF64() ? DType::F64 : type};
+    const mlir::Type computed = mlir::getElementTypeOrSelf(x[0]);
+    const Type element{computed.isF64() ? DType::F64 : computed.isF32() ? DType::F32 : type};
     return choose({x[0], element}, {x[1], element});
   });
 }

@@ -118,10 +118,12 @@ Tensor Semantics::cast(const Tensor &value, const Type &to) {
     return castPointer(value, to);
   if (value.exact && to.is(F64))
     return {value.exact, to};
+  if (value.unrounded && to.is(F32))
+    return {value.unrounded, to};
 
   const DType from = value.type.dtype;
   const mlir::Type result = toIr(to, value.shape());
-  if (isFloat(from) && bitsOf(from) < 32 && !to.is(F32))
+  if (isNarrowFloat(from) && !to.is(F32))
     return cast(cast(value, {F32}), to);
   if (to.is(Bool)) {
     mlir::Value zero = b.zero(value.ir.getType());
@@ -233,11 +235,19 @@ Tensor Semantics::compute(ArrayRef<Value> operands, DType type,
     broadcast(tensors);
     return emit(llvm::map_to_vector(tensors, [](const Tensor &tensor) { return tensor.ir; }));
   };
-  Tensor result{emitAs(type), {type}};
-  auto isExact = [](const Value &operand) {
-    return operand.is<Tensor>() && operand.get<Tensor>()->exact;
+  auto anyHas = [&](mlir::Value Tensor::*form) {
+    return llvm::any_of(operands, [&](const Value &operand) {
+      return operand.is<Tensor>() && operand.get<Tensor>()->*form;
+    });
   };
-  if (result.ir.getType().isF32() && llvm::any_of(operands, isExact))
+  if (isNarrowFloat(type) && anyHas(&Tensor::unrounded)) {
+    const mlir::Value wide = emitAs(F32);
+    if (!mlir::getElementTypeOrSelf(wide).isF32())
+      return {wide, {type}};
+    return {.ir = b.convertFloat(wide, toIr({type})), .type = {type}, .unrounded = wide};
+  }
+  Tensor result{emitAs(type), {type}};
+  if (result.ir.getType().isF32() && anyHas(&Tensor::exact))
     result.exact = emitAs(F64);
   return result;
 }

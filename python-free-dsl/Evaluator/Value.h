@@ -35,6 +35,9 @@ struct Tensor {
   Type type;
   /// For an fp32 scalar that comes from a float argument, the same value with all its digits.
   mlir::Value exact;
+  /// For a narrow float in a pointwise function, the fp32 value that it is rounded from. Arithmetic
+  /// goes on from that, as PyTorch's does, while the function still sees its operands' type.
+  mlir::Value unrounded;
 
   ArrayRef<int64_t> shape() const;
   bool operator==(const Tensor &) const = default;
@@ -90,8 +93,10 @@ struct FunctionInfo {
   const FunctionDef *def = nullptr;
   Module *module = nullptr;
   /// Null for a function that Triton has and Tile does not support yet.
-  Builtin builtin = nullptr;
-  bool isProperty = false, isPointwise = false;
+  std::function<Value(BuiltinCall &)> builtin;
+  bool isProperty = false;
+  /// Its `pointwise_dynamic` decorator, or null.
+  const Expr *pointwise = nullptr;
   std::vector<std::string> doNotSpecialize;
   std::vector<const Expr *> unknownDecorators;
   /// For a lambda, the local variables where it was made.

@@ -323,16 +323,17 @@ const Expr *Parser::parseAtom() {
 const Expr *Parser::parseBrackets(StringRef closing) {
   uint32_t begin = tokens[next - 1].begin;
   std::vector<const Expr *> items;
-  bool hasComma = false;
+  bool hasComma = false, isComprehension = false;
   while (!accept(closing)) {
-    items.push_back(parseComprehension(parseExpression()));
+    const Expr *element = parseExpression();
+    items.push_back(parseComprehension(element));
+    isComprehension = items.back() != element;
     if (accept(","))
       hasComma = true;
     else if (!at(closing))
       failExpecting("',' or '" + closing + "'");
   }
-  if (items.size() == 1 && !hasComma &&
-      (closing == ")" || items.front()->kind == Expr::Comprehension))
+  if (items.size() == 1 && !hasComma && (closing == ")" || isComprehension))
     return items.front();
   return make(closing == ")" ? Expr::Tuple : Expr::List, begin, std::move(items));
 }

@@ -3,7 +3,9 @@
 
 #include "tile/Tile.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+
+#include <numeric>
 
 namespace tile::test {
 
@@ -42,6 +44,13 @@ template <typename Action> std::string errorOf(Action action) {
     return error.what();
   }
   return "no error";
+}
+
+/// An fp32 tensor that holds 0, 1, 2 and so on.
+inline Tensor counting(Device device, Dims shape) {
+  std::vector<float> values(std::reduce(shape.begin(), shape.end(), 1, std::multiplies()));
+  std::iota(values.begin(), values.end(), 0);
+  return Tensor::from(device, values, std::move(shape));
 }
 
 /// A path in the source tree. The tests run in its root.

@@ -1,15 +1,18 @@
-// Launches a kernel on tensors from files or generators.
+// Launches a kernel, a pointwise function or an operator on tensors from files or generators.
 #include "CommandLine.h"
 
+#include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
-
-#include <deque>
+#include "llvm/Support/Regex.h"
 
 namespace tile::tools {
 namespace {
 
 struct Options : CommonOptions {
-  cl::opt<std::string> grid{"grid", cl::Required, cl::value_desc("EXPR[,EXPR[,EXPR]]"),
+  cl::opt<std::string> op{"op", cl::value_desc("add|add_|multiply|fix|fused_add"),
+                          cl::desc("Call an operator, with no FILE"), cl::cat(category)};
+  cl::opt<std::string> grid{"grid", cl::value_desc("EXPR[,EXPR[,EXPR]]"),
                             cl::desc("The programs on each axis, over the arguments"),
                             cl::cat(category)};
   cl::opt<std::string> device{"device", cl::init("auto"), cl::value_desc("auto|cuda|cpu|sim"),
@@ -26,69 +29,91 @@ struct Options : CommonOptions {
                                cl::cat(category)};
 };
 
-/// The arguments of the launch, with everything that they refer to.
-class Arguments {
+/// Python's `2j`, `1-2j` or `(1-2j)`, which the language itself lacks.
+std::optional<std::complex<double>> parseComplex(llvm::StringRef text) {
+  const std::string number = R"((inf|nan|[0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)";
+  const llvm::Regex pattern("^ *\\(? *(([-+]?" + number + ") *([-+]) *|([-+]?))(" + number +
+                            ")[jJ] *\\)? *$");
+  llvm::SmallVector<llvm::StringRef> groups;
+  double real = 0, imaginary = 0;
+  if (!pattern.match(text, &groups) || (!groups[2].empty() && groups[2].getAsDouble(real)) ||
+      groups[7].getAsDouble(imaginary))
+    return std::nullopt;
+  return {{real, groups[5] == "-" || groups[6] == "-" ? -imaginary : imaginary}};
+}
+
+/// The named values of one run: its arguments, and then its outputs too.
+class Values {
 public:
-  Arguments(const Options &options, const Module &module, Device device)
-      : assignments(parseAssignments(options.arguments, "NAME=VALUE")) {
-    for (const auto &[name, value] : assignments) {
-      if (!HostTensor::namesFile(value) && !HostTensor::namesGenerator(value)) {
-        list.push_back(arg(name) = Argument::of(constants.emplace_back(module.evaluate(value))));
-        continue;
+  /// Only operators can take a file's tensor in the file's order.
+  Values(const Options &options, const Module &module, bool isKernel)
+      : options(options), saves(parseAssignments(options.saves, "--save NAME=PATH")),
+        device(Device::named(options.device)) {
+    if (options.device == "auto")
+      std::cerr << "tile-run: running on " << device.description() << "\n";
+    std::vector<std::string> words(options.arguments.begin(), options.arguments.end());
+    if (!options.op.empty() && !options.file.empty())
+      words.insert(words.begin(), options.file);
+    uint64_t tensors = 0;
+    for (const auto &[name, text] : parseAssignments(words, "NAME=VALUE")) {
+      if (all.contains(name))
+        throw Error("argument '" + name + "' is given twice");
+      if (HostTensor::namesGenerator(text)) {
+        set(name, HostTensor::generate(text, tensors++).toTensor(device));
+      } else if (HostTensor::namesFile(text)) {
+        set(name, HostTensor::load(text, !isKernel).toTensor(device));
+        files.push_back(HostTensor::fileOf(text));
+        ++tensors;
+      } else if (const std::optional<std::complex<double>> number = parseComplex(text)) {
+        set(name, *number);
+      } else {
+        set(name, module.evaluate(text));
       }
-      const HostTensor host = HostTensor::namesGenerator(value)
-                                  ? HostTensor::generate(value, tensors.size())
-                                  : HostTensor::load(value);
-      list.push_back(
-          arg(name) =
-              tensors.emplace(name, Tensor{host.upload(device), host.shape}).first->second.buffer);
     }
-    if (options.numWarps)
-      list.push_back(arg("num_warps") = options.numWarps.getValue());
-    if (options.numStages)
-      list.push_back(arg("num_stages") = options.numStages.getValue());
-    if (options.noContract)
-      list.push_back(arg("enable_fp_fusion") = false);
   }
 
-  struct Tensor {
-    Buffer buffer;
-    std::vector<int64_t> shape;
+  void set(const std::string &name, Operand value) { all.insert_or_assign(name, std::move(value)); }
 
-    HostTensor download() const { return HostTensor::download(buffer, shape); }
-  };
-
-  const Tensor &find(const std::string &name) const {
-    if (!tensors.contains(name))
+  const Tensor &findTensor(const std::string &name) const {
+    const auto found = all.find(name);
+    if (found == all.end() || !found->second.tensor())
       throw Error("there is no buffer argument named '" + name + "'");
-    return tensors.at(name);
+    return *found->second.tensor();
   }
 
-  const std::vector<Assignment> assignments;
-  std::vector<Argument> list;
+  /// Finds what would stop an output from being written before anything runs.
+  void checkOutputs() const {
+    for (const std::string &name : options.prints)
+      findTensor(name);
+    for (const auto &[name, path] : saves) {
+      const ElementType type = findTensor(name).dtype();
+      HostTensor{.dtype = type.part, .isComplex = type.isComplex}.serialize(path, name);
+      if (std::ranges::count(saves, path, &Assignment::value) > 1)
+        throw Error("cannot write '" + path + "' twice");
+      for (const std::string &input : files)
+        options.refuseToOverwrite(path, input);
+    }
+  }
+
+  void writeOutputs() const {
+    device.synchronize();
+    std::vector<std::pair<std::string, std::string>> contents;
+    contents.reserve(saves.size());
+    for (const auto &[name, path] : saves)
+      contents.emplace_back(path, HostTensor::download(findTensor(name)).serialize(path, name));
+    writeFiles(contents);
+    for (const std::string &name : options.prints)
+      std::cout << name << " = " << HostTensor::download(findTensor(name)).toString() << "\n";
+  }
+
+  const Options &options;
+  const std::vector<Assignment> saves;
+  const Device device;
+  std::map<std::string, Operand> all;
 
 private:
-  std::deque<Constant> constants;
-  std::map<std::string, Tensor> tensors;
+  std::vector<std::string> files;
 };
-
-/// Finds what would stop an output from being written before the kernel runs.
-void checkOutputs(const Options &options, const Arguments &arguments,
-                  const std::vector<Assignment> &saves) {
-  for (const std::string &name : options.prints)
-    arguments.find(name);
-  for (const auto &[name, path] : saves) {
-    HostTensor{arguments.find(name).buffer.dtype()}.serialize(path, name);
-    if (llvm::count_if(saves,
-                       [&path = path](const Assignment &other) { return other.value == path; }) > 1)
-      throw Error("cannot write '" + path + "' twice");
-    for (const Assignment &input : arguments.assignments)
-      if (const size_t end = input.value.find(".safetensors:"); HostTensor::namesFile(input.value))
-        options.refuseToOverwrite(path, end == std::string::npos
-                                            ? input.value
-                                            : input.value.substr(0, input.value.find(':', end)));
-  }
-}
 
 void benchmark(Device device, const std::function<void()> &launch) {
   constexpr double secondsPerSample = 0.01;
@@ -108,35 +133,95 @@ void benchmark(Device device, const std::function<void()> &launch) {
   std::cout << line;
 }
 
+void runKernel(const Options &options, const Module &module) {
+  const Kernel kernel = module.kernel(options.kernel);
+  if (options.grid.empty())
+    throw UsageError("kernel '" + kernel.name() + "' needs --grid");
+  const Values values(options, module, /*isKernel=*/true);
+  values.checkOutputs();
+  std::vector<Argument> arguments;
+  for (const auto &[name, value] : values.all) {
+    if (value.complex())
+      throw Error("argument '" + name + "' is a complex number, which a kernel cannot take");
+    arguments.push_back(arg(name) =
+                            value.tensor() ? *value.tensor() : Argument::of(*value.constant()));
+  }
+  if (options.numWarps)
+    arguments.push_back(arg("num_warps") = options.numWarps.getValue());
+  if (options.numStages)
+    arguments.push_back(arg("num_stages") = options.numStages.getValue());
+  if (options.noContract)
+    arguments.push_back(arg("enable_fp_fusion") = false);
+
+  Grid grid(0);
+  kernel.launch([&](const Meta &meta) { return grid = module.evaluateGrid(options.grid, meta); },
+                arguments, {values.device});
+  values.writeOutputs();
+  if (options.bench)
+    benchmark(values.device, [&] { kernel.launch(grid, arguments, {values.device}); });
+}
+
+/// `callee` is an `Operator` or a `Pointwise`. `defaults` are those of the last parameters.
+void runOperator(const Options &options, const Module &module, const auto &callee,
+                 const std::string &calleeName, std::span<const std::string> parameters,
+                 size_t defaults, const std::vector<std::string> &outputNames) {
+  if (!options.grid.empty() || options.numWarps || options.numStages || options.noContract)
+    throw UsageError("'" + calleeName + "' chooses its own grid and launch options");
+  Values values(options, module, /*isKernel=*/false);
+  for (const std::string &name : llvm::make_first_range(values.all))
+    if (!llvm::is_contained(parameters, name) && !llvm::is_contained(outputNames, name))
+      throw Error("'" + calleeName + "' has no parameter '" + name + "'");
+  std::vector<Operand> inputs;
+  for (auto [i, name] : llvm::enumerate(parameters)) {
+    if (values.all.contains(name) && inputs.size() == i)
+      inputs.push_back(values.all.at(name));
+    else if (values.all.contains(name) || i + defaults < parameters.size())
+      throw Error("'" + calleeName + "' needs a value for '" + parameters[inputs.size()] + "'");
+  }
+  CallOptions call;
+  for (const std::string &name : outputNames)
+    call.out.push_back(values.all.contains(name) ? values.findTensor(name) : Tensor());
+
+  auto nameOutputs = [&](const std::vector<Tensor> &outputs) {
+    for (auto [name, output] : llvm::zip(outputNames, outputs))
+      values.set(name, output);
+    return outputs;
+  };
+  nameOutputs(callee.shapes(inputs, call));
+  values.checkOutputs();
+  const std::vector<Tensor> outputs = nameOutputs(callee(inputs, call));
+  values.writeOutputs();
+  if (!calleeName.ends_with('_') || options.op.empty())
+    call.out = outputs;
+  if (options.bench)
+    benchmark(outputs.front().device(), [&] { callee(inputs, call); });
+}
+
 void run(const Options &options) {
-  const std::vector<Assignment> saves = parseAssignments(options.saves, "--save NAME=PATH");
   if (!llvm::is_contained({"auto", "cuda", "cpu", "sim"},
                           llvm::StringRef(options.device).split(':').first))
     throw UsageError("--device must be auto, cuda, cuda:N, cpu or sim, but is '" + options.device +
                      "'");
-  const Module module = options.open();
-  const Kernel kernel = module.kernel(options.kernel);
   setCpuThreads(options.threads);
-  const Device device = Device::named(options.device);
-  if (options.device == "auto")
-    std::cerr << "tile-run: running on " << device.description() << "\n";
-  const Arguments arguments(options, module, device);
-  checkOutputs(options, arguments, saves);
+  if (!options.op.empty()) {
+    if (!options.kernel.empty() || !llvm::is_contained(Operator::names(), options.op))
+      throw UsageError("--op takes one of " + llvm::join(Operator::names(), ", ") +
+                       ", and goes without --kernel");
+    const Operator op = Operator::find(options.op);
+    return runOperator(options, Module::fromSource(""), op, options.op, op.definition().parameters,
+                       op.definition().defaults.size(), {"out"});
+  }
 
-  Grid grid(0);
-  kernel.launch([&](const Meta &meta) { return grid = module.evaluateGrid(options.grid, meta); },
-                arguments.list, {device});
-  device.synchronize();
-
-  std::vector<std::pair<std::string, std::string>> files;
-  files.reserve(saves.size());
-  for (const auto &[name, path] : saves)
-    files.emplace_back(path, arguments.find(name).download().serialize(path, name));
-  writeFiles(files);
-  for (const std::string &name : options.prints)
-    std::cout << name << " = " << arguments.find(name).download().toString() << "\n";
-  if (options.bench)
-    benchmark(device, [&] { kernel.launch(grid, arguments.list, {device}); });
+  const Module module = options.open();
+  if (options.kernel.empty() ? !options.grid.empty() || module.pointwiseNames().empty()
+                             : !module.isPointwise(options.kernel))
+    return runKernel(options, module);
+  const Pointwise function = module.pointwise(options.kernel);
+  std::vector<std::string> outputNames;
+  for (size_t i : llvm::seq(function.outputCount()))
+    outputNames.push_back("out" + std::to_string(i));
+  runOperator(options, module, function, function.name(), function.parameterNames(), 0,
+              outputNames);
 }
 
 } // namespace
@@ -144,7 +229,8 @@ void run(const Options &options) {
 
 int main(int argc, char **argv) {
   return tile::tools::runTool(argc, argv, "tile-run",
-                              "Runs a kernel. A value is a literal, a file (x.npy, "
-                              "w.safetensors:KEY) or a generator (randn:f16:64x128).\n",
+                              "Runs a kernel, a pointwise function or an operator. A value is a "
+                              "literal, a file (x.npy, w.safetensors:KEY) or a generator "
+                              "(randn:f16:64x128).\n",
                               tile::tools::run);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile/Compiler/SourceOptions.h"
+#include "tile/Operators/Pointwise.h"
 #include "tile/Runtime/Kernel.h"
 #include "tile/Runtime/Signature.h"
 
@@ -46,6 +47,15 @@ public:
   Kernel kernel(std::string_view name = {}) const;
   /// The text of a stage, or the bytes of a cubin.
   std::string compile(std::string_view kernel, const CompileRequest &request, Stage stage) const;
+
+  /// The file's own `@pointwise_dynamic` functions.
+  std::vector<std::string> pointwiseNames() const;
+  /// Whether the name is one of those, or an imported one.
+  bool isPointwise(std::string_view name) const;
+  /// A `@pointwise_dynamic` function. Keep the result: it holds the compiled kernels.
+  Pointwise pointwise(std::string_view name = {}) const;
+  /// Any `@triton.jit` function, as if it had that decorator with these arguments.
+  Pointwise pointwise(std::string_view name, PointwiseSchema schema) const;
 
   /// The value of an expression of the language, such as `tl.float16` or `2 ** 10`.
   Constant evaluate(std::string_view expression) const;

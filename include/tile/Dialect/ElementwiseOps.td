@@ -52,13 +52,30 @@ def Tile_MathOp : Tile_ElementwiseOp<"math"> {
   let hasVerifier = 1;
 }
 
+def Tile_QuotientOp : Tile_ElementwiseOp<"quotient", [SameOperandsAndResultType]> {
+  let summary = "Divides by multiplying with a reciprocal";
+  let description = [{
+    The high half of the unsigned product of `dividend` and `multiplier`, shifted right by `shift`
+    modulo the width. It never falls as the dividend rises, so a run of addresses whose ends have
+    one quotient keeps its wide access.
+
+    ```mlir
+    %rows = tile.quotient %n, %n, %n : i32
+    ```
+  }];
+  let arguments = (ins Tile_Integers:$dividend, Tile_Integers:$multiplier, Tile_Integers:$shift);
+  let results = (outs Tile_Integers:$result);
+  let assemblyFormat = "operands attr-dict `:` type($result)";
+}
+
 def Tile_HintOp : Tile_ElementwiseOp<"hint", [SameOperandsAndResultType]> {
   let summary = "Returns its operand, with the author's promises about it";
   let description = [{
     Each list has one power of two for each dimension, or one for a scalar. `contiguous` says that
     aligned groups of that many elements rise by one; `multiple_of` that it divides the first
     element of each rising group (in bytes, for pointers). A false promise gives unspecified
-    accesses. `wraps` marks an explicit cast, where `tile-widen-offsets` stops.
+    accesses. `wraps` marks an explicit cast, where `tile-widen-offsets` stops. A hint that promises
+    nothing may have any type, and keeps `tile-contract` from looking through it until it is folded.
 
     ```mlir
     %promised = tile.hint %offsets multiple_of [16] contiguous [16] : tensor<128xi32>

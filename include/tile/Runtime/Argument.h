@@ -71,6 +71,13 @@ struct TILE_API Argument {
   /// The value of an argument that is no buffer or pointer.
   Constant toConstant() const;
 
+  /// The value of a number.
+  double toDouble() const {
+    return kind == Kind::Float  ? std::bit_cast<double>(bits)
+           : kind == Kind::UInt ? static_cast<double>(bits)
+                                : static_cast<double>(static_cast<int64_t>(bits));
+  }
+
   bool isMemory() const { return kind >= Kind::Buffer; }
   bool isNumber() const { return kind >= Kind::Bool && kind <= Kind::Float; }
 

@@ -27,25 +27,35 @@ public:
 
 class Backend {
 public:
+  explicit Backend(std::string type, int ordinal = 0) : type(std::move(type)), ordinal(ordinal) {}
   virtual ~Backend() = default;
 
   virtual Target target() const = 0;
-  virtual std::string description() const = 0;
+  virtual std::string description() const { return type; }
 
   /// Memory aligned to 256 bytes, or null if there is not enough.
   virtual std::shared_ptr<void> allocate(size_t bytes) = 0;
+  /// The same, made and later freed in the order of a stream's work.
+  virtual std::shared_ptr<void> allocateOn(Stream, size_t bytes) { return allocate(bytes); }
+  virtual void releaseMemory() {}
   virtual void clear(void *target, size_t bytes) = 0;
   virtual void upload(void *target, const void *source, size_t bytes) = 0;
   virtual void download(void *target, const void *source, size_t bytes) = 0;
 
   virtual std::unique_ptr<Executable> load(CompiledKernel kernel) = 0;
   virtual void synchronize() = 0;
-  virtual double time(const std::function<void()> &work) = 0;
+  /// By default, on the host's clock.
+  virtual double time(const std::function<void()> &work);
+
+  const std::string type;
+  const int ordinal;
 };
 
 Backend &cudaBackend(int ordinal);
 Backend &cpuBackend();
 Backend &simBackend();
+/// Null if no such device has been added.
+Backend *findCustomBackend(std::string_view type, int ordinal);
 
 /// The error for a fault that `program` ran into at `site`.
 SourceError runtimeError(const Site &site, std::string_view what, std::array<uint32_t, 3> program);

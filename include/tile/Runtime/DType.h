@@ -62,6 +62,7 @@ constexpr unsigned bitsOf(DType dtype) { return infoOf(dtype).bits; }
 /// The size of one element in memory; a bool takes a byte.
 constexpr size_t sizeOf(DType dtype) { return (bitsOf(dtype) + 7) / 8; }
 constexpr bool isFloat(DType dtype) { return dtype >= DType::F8E4M3; }
+constexpr bool isNarrowFloat(DType dtype) { return isFloat(dtype) && bitsOf(dtype) < 32; }
 constexpr bool isSigned(DType dtype) { return dtype >= DType::I8 && dtype <= DType::I64; }
 /// As in Triton, bool counts as an unsigned integer of one bit.
 constexpr bool isUnsigned(DType dtype) { return !isFloat(dtype) && !isSigned(dtype); }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -12,11 +13,21 @@ namespace tile {
 
 class Backend;
 
-enum class DeviceKind : uint8_t { Cuda, Cpu, Sim };
+enum class DeviceKind : uint8_t { Cuda, Cpu, Sim, Custom };
 
 /// A `CUstream` or `cudaStream_t`; null is the default stream. Host devices ignore it.
 struct Stream {
   void *handle = nullptr;
+};
+
+/// The memory of a device that Tile has no code for. Operators reach it through their own launchers
+/// and fallbacks.
+struct CustomDevice {
+  /// Null if there is not enough memory.
+  std::function<std::shared_ptr<void>(size_t bytes)> allocate;
+  std::function<void(void *target, const void *source, size_t bytes)> upload, download;
+  /// May be left out.
+  std::function<void()> synchronize;
 };
 
 /// A handle, cheap to copy. Devices live as long as the process.
@@ -32,10 +43,16 @@ public:
   static Device sim();
   /// The first GPU if there is one, and the CPU otherwise.
   static Device automatic();
-  /// `auto`, `cuda`, `cuda:N`, `cpu` or `sim`.
+  /// `auto`, `cuda`, `cuda:N`, `cpu`, `sim`, or a type that was added, with or without `:N`.
   static Device named(std::string_view name);
+  /// Adds a device of a new type such as `npu`, or one more of that type.
+  static Device add(const std::string &type, CustomDevice device);
 
   DeviceKind kind() const;
+  /// `cuda`, `cpu`, `sim`, or the type that it was added with.
+  const std::string &type() const;
+  /// Its number among the devices of its type.
+  int ordinal() const;
   /// Such as `cuda:0 (NVIDIA H200)`.
   std::string description() const;
 
@@ -43,6 +60,9 @@ public:
   void synchronize() const;
   /// The seconds that the device spends on the launches that `work` makes on the default stream.
   double time(const std::function<void()> &work) const;
+
+  /// Gives the driver back the memory of freed tensors, which is otherwise kept for new ones.
+  void releaseMemory() const;
 
   Backend &backend() const { return *impl; }
   bool operator==(const Device &) const = default;

@@ -20,6 +20,10 @@ Value Expander::convert(Value value, Type element) {
                        ? bitcast(shift(resize(toBits(value), 32, false), 16), getF32Type())
                        : widenFp8(value),
                    element);
+  // LLVM would otherwise narrow what follows to fp16, which x86 takes one element at a time.
+  if (!arch && from.isF16() && element.isF32())
+    return callPortable("llvm.arithmetic.fence", withElement(value.getType(), element),
+                        convertFloat(value, element));
   if (getElementBits(element) >= 32 || (arch && element.isF16()))
     return convertFloat(value, element);
   const Value single = from.isF64() ? roundToOdd(value) : convertFloat(value, getF32Type());

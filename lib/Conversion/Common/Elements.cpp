@@ -18,6 +18,11 @@ SmallVector<Value> lowerElementwise(Builder &b, Operation *op, ValueRange operan
       .Case([&](WhereOp) { return Results{b.select(operands[0], operands[1], operands[2])}; })
       .Case([&](FloorOp) { return Results{b.make<math::FloorOp>(operands[0])}; })
       .Case([&](CeilOp) { return Results{b.make<math::CeilOp>(operands[0])}; })
+      .Case([&](QuotientOp) {
+        const Value high = arith::MulUIExtendedOp::create(b, operands[0], operands[1]).getHigh();
+        return Results{b.make<arith::ShRUIOp>(
+            high, b.bitAnd(operands[2], getElementBits(high.getType()) - 1))};
+      })
       .Case([&](AddPtrOp add) {
         return Results{
             b.add(operands[0], b.mul(b.resize(operands[1], 64, true), getPointeeBytes(add)))};
@@ -38,7 +43,7 @@ void lowerScalarOps(Operation *function) {
         value.setType(getLoweredElement(value.getType()));
   };
   function->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (isa<HintOp, PtrCastOp, WhereOp, FloorOp, CeilOp, AddPtrOp>(op)) {
+    if (isa<HintOp, PtrCastOp, WhereOp, FloorOp, CeilOp, QuotientOp, AddPtrOp>(op)) {
       Builder b(op);
       op->replaceAllUsesWith(lowerElementwise(b, op, op->getOperands(), b.getI1Type()));
       op->erase();

@@ -1,5 +1,5 @@
 // Loads and stores on the CPU: plain where a chunk is whole, masked at an edge, and gathered where
-// the addresses are not consecutive.
+// the addresses are neither consecutive nor all the same.
 #include "Common/Host.h"
 #include "TileToCpu/Vectors.h"
 
@@ -12,13 +12,18 @@ public:
       : b(op), vectors(vectors), pointer(op.getPointer()), mask(op.getMask()),
         all((1U << getIndexBits(pointer)) - 1), bytes(getPointeeBytes(pointer)),
         storedType(VectorType::get(all + 1, b.getIntegerType(8 * bytes))) {
-    const BitMap contiguous = vectors.indices.getContiguousBits(op);
-    const auto inOrder = static_cast<unsigned>(
-        std::ranges::mismatch(contiguous, identityBits(maxIndexBits)).in1 - contiguous.begin());
-    run = (1U << inOrder) - 1;
+    order = vectors.indices.getContiguousBits(op);
+    const bool isPlainLoad = !op.writes() && !op.signals();
+    const int uniform = llvm::countr_one(vectors.indices.get(pointer).uniformBits());
+    const BitMap inOrder(order.begin(),
+                         std::ranges::mismatch(order, identityBits(maxIndexBits)).in1);
     // Many short runs are no better than a gather.
-    constexpr unsigned maxRuns = 8;
-    hasRuns = (all + 1) / (run + 1) <= maxRuns;
+    auto areFew = [&](size_t runBits) { return (all + 1) >> runBits <= 8; };
+    repeats = isPlainLoad && uniform > 0 && areFew(uniform);
+    isShuffled = isPlainLoad && !repeats && !areFew(inOrder.size());
+    order = repeats ? identityBits(uniform) : isShuffled ? order : inOrder;
+    run = imageOf(order);
+    hasRuns = areFew(order.size());
   }
 
   using Way = function_ref<SmallVector<Value>()>;
@@ -34,7 +39,10 @@ public:
     Value isLinear = b.boolean(true);
     for (uint32_t first : getRuns())
       isLinear = b.bitAnd(isLinear, vectors.isLinear(b, pointer, first, run));
-    auto atEdge = [&] { return b.branch(isLinear, cold(masked), cold(scattered)); };
+    auto atEdge = [&] {
+      return repeats || isShuffled ? scattered()
+                                   : b.branch(isLinear, cold(masked), cold(scattered));
+    };
     return b.branch(b.bitAnd(isLinear, vectors.isAllTrue(b, mask, 0, all)), plain,
                     cold([&] { return ifUsed(atEdge); }));
   }
@@ -46,7 +54,22 @@ public:
     return mask ? vectors.getVector(b, mask) : b.integer(getMaskType(storedType), 1);
   }
   Value slice(Value vector, uint32_t first) { return sliceVector(b, vector, first, run + 1); }
-  VectorType getRunType() const { return VectorType::get(run + 1, storedType.getElementType()); }
+  VectorType getRunType() const {
+    return VectorType::get(1 << order.size(), storedType.getElementType());
+  }
+
+  /// From the runs, one after the other, to the order of the tile.
+  Value arrange(Value runs) {
+    if (!isShuffled)
+      return runs;
+    BitMap bits = order;
+    for (int8_t bit : identityBits(getIndexBits(pointer)))
+      if (!(run >> bit & 1))
+        bits.push_back(bit);
+    return permuteVector(
+        b, runs, bits.size(),
+        [positions = invertBits(bits, bits.size())](uint32_t i) { return mapIndex(i, positions); });
+  }
 
   Builder b;
   Vectors &vectors;
@@ -54,8 +77,12 @@ public:
   const uint32_t all;
   const unsigned bytes;
   const VectorType storedType;
+  /// The index bits of a run, fastest first, and as a set.
+  BitMap order;
   uint32_t run;
   bool hasRuns;
+  /// A load's run may also be one address, or lie across the tile, as in a transpose.
+  bool repeats, isShuffled;
 };
 
 } // namespace
@@ -68,7 +95,8 @@ void vectorizeLoad(Vectors &vectors, LoadOp op) {
                          : b.zero(access.storedType);
   };
   auto byRuns = [&](function_ref<Value(uint32_t)> load) {
-    return SmallVector<Value>{joinVectors(b, llvm::map_to_vector(access.getRuns(), load))};
+    return SmallVector<Value>{
+        access.arrange(joinVectors(b, llvm::map_to_vector(access.getRuns(), load)))};
   };
 
   // LLVM must not move a volatile load out of a loop that waits for it to change.
@@ -79,8 +107,11 @@ void vectorizeLoad(Vectors &vectors, LoadOp op) {
           .choose(
               [&] {
                 return byRuns([&](uint32_t first) -> Value {
-                  return LLVM::LoadOp::create(b, access.getRunType(), access.getAddress(first),
-                                              access.bytes, op.signals());
+                  const VectorType type = access.getRunType();
+                  const Value loaded =
+                      LLVM::LoadOp::create(b, access.repeats ? type.getElementType() : Type(type),
+                                           access.getAddress(first), access.bytes, op.signals());
+                  return access.repeats ? b.splatLike(type, loaded) : loaded;
                 });
               },
               [&] {

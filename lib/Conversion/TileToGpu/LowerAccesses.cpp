@@ -43,7 +43,15 @@ public:
                                         slice.bits >> bit & 1;
                                }),
                  vector.end());
-    for (uint32_t first : getSubsets(imageOf(layout.registers) & ~imageOf(vector)))
+    if (auto load = dyn_cast<LoadOp>(op.getOperation()); load && !op.signals()) {
+      repeated = imageOf(layout.registers) & ~slice.bits;
+      for (Value operand : load->getOperands()) {
+        const IndexFacts facts = program.indices.get(operand);
+        if (!getUniformConstant(operand))
+          repeated &= facts.uniformBits() & ~facts.guardedBits();
+      }
+    }
+    for (uint32_t first : getSubsets(imageOf(layout.registers) & ~imageOf(vector) & ~repeated))
       if (slice.contains(first))
         addRun(first, vector);
   }
@@ -84,6 +92,8 @@ public:
 
   AccessOpInterface op;
   SmallVector<Piece, 4> pieces;
+  /// The register bits along which a load reads one element over and over. They get no pieces.
+  uint32_t repeated = 0;
 
 private:
   /// A run whose alignment is not known shares its tests and its address, but takes several
@@ -218,7 +228,8 @@ LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> l
   for (auto [access, piece, packed] : all)
     for (auto [index, element] : llvm::zip(
              piece->elements, unpack(b, packed, getElementTypeOrSelf(access->op->getResult(0)))))
-      held[access->op][index] = {element};
+      for (uint32_t copy : getSubsets(access->repeated))
+        held[access->op][index | copy] = {element};
   for (LoadOp op : loads) {
     program.setHeld(op.getResult(),
                     op.signals() ? shareWithCopies(program, b, held[op], program.layoutOf(op))

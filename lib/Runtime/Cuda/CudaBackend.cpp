@@ -25,7 +25,7 @@ struct AssertionMailbox {
 class CudaBackend final : public Backend {
 public:
   explicit CudaBackend(int ordinal)
-      : api(driver()), context(primaryContext(ordinal)), ordinal(ordinal) {
+      : Backend("cuda", ordinal), api(driver()), context(primaryContext(ordinal)) {
     api.deviceGet(&device, ordinal);
     arch = 10 * attribute(attributeMajor) + attribute(attributeMinor);
     multiprocessors = attribute(attributeMultiprocessors);
@@ -43,14 +43,25 @@ public:
   }
 
   std::shared_ptr<void> allocate(size_t bytes) override {
+    void *memory = allocateWith(api.memAlloc.name, [&](DevicePointer *address) {
+      return api.memAlloc.unchecked(address, bytes);
+    });
+    return own(memory, [this](void *done) { api.memFree.unchecked(addressOf(done)); });
+  }
+
+  std::shared_ptr<void> allocateOn(Stream stream, size_t bytes) override {
+    void *memory = allocateWith(api.memAllocFromPool.name, [&](DevicePointer *address) {
+      return api.memAllocFromPool.unchecked(address, bytes, getPool(), stream.handle);
+    });
+    return own(memory, [this, stream](void *done) {
+      api.memFreeAsync.unchecked(addressOf(done), stream.handle);
+    });
+  }
+
+  void releaseMemory() override {
     ContextScope scope(api, context);
-    DevicePointer address = 0;
-    Result result = api.memAlloc.unchecked(&address, bytes);
-    if (result == errorOutOfMemory)
-      return nullptr;
-    api.memAlloc.check(result);
-    return own(std::bit_cast<void *>(address),
-               [this](void *memory) { api.memFree.unchecked(addressOf(memory)); });
+    api.ctxSynchronize();
+    api.memPoolTrimTo(getPool(), 0);
   }
 
   // Both may return before the data lands, and a non-blocking stream would not wait for it.
@@ -103,6 +114,8 @@ public:
   /// Ties a driver object to a shared pointer. Errors in releasing it are dropped, since at exit
   /// the driver may already be gone.
   template <typename Release> std::shared_ptr<void> own(void *object, Release release) {
+    if (!object)
+      return nullptr;
     return {object, [this, release](void *handle) {
               ContextScope scope(api, context);
               release(handle);
@@ -130,8 +143,36 @@ public:
   unsigned multiprocessors = 0;
 
 private:
-  int ordinal, device = 0;
+  /// A pool of our own, since the default one is the host's to configure.
+  Handle getPool() {
+    std::call_once(hasPool, [&] {
+      const PoolProperties properties{.device = ordinal};
+      api.memPoolCreate(&pool, &properties);
+      // Otherwise each synchronise gives the memory back.
+      uint64_t threshold = ~uint64_t{0};
+      api.memPoolSetAttribute(pool, poolReleaseThreshold, &threshold);
+    });
+    return pool;
+  }
+
+  /// Null if there is not enough memory, even with what the pool holds.
+  template <typename Attempt> void *allocateWith(const char *function, Attempt attempt) {
+    ContextScope scope(api, context);
+    DevicePointer address = 0;
+    Result result = attempt(&address);
+    if (result == errorOutOfMemory) {
+      releaseMemory();
+      result = attempt(&address);
+    }
+    if (result != success && result != errorOutOfMemory)
+      fail(function, result);
+    return result == success ? std::bit_cast<void *>(address) : nullptr;
+  }
+
+  int device = 0;
   unsigned arch = 0;
+  std::once_flag hasPool;
+  Handle pool = nullptr;
   std::mutex mailboxMutex;
   std::vector<AssertionMailbox> mailboxes;
 };
@@ -172,13 +213,13 @@ public:
 
     std::shared_ptr<void> workspace;
     if (descriptor.workspaceBytes) {
-      api.memAllocAsync(&hidden.workspace,
-                        descriptor.workspaceBytes *
-                            std::min(request.grid[0], programsPerWorkspace(descriptor)),
-                        stream);
-      workspace = gpu.own(std::bit_cast<void *>(hidden.workspace), [&](void *memory) {
-        api.memFreeAsync.unchecked(addressOf(memory), stream);
-      });
+      workspace = gpu.allocateOn(request.stream,
+                                 descriptor.workspaceBytes *
+                                     std::min(request.grid[0], programsPerWorkspace(descriptor)));
+      if (!workspace)
+        throw Error("cannot allocate the workspace of kernel '" + descriptor.entry +
+                    "': out of memory");
+      hidden.workspace = addressOf(workspace.get());
     }
 
     size_t bytes = descriptor.packedBytes();

@@ -2,6 +2,7 @@
 // and without a GPU. Types and constants mirror cuda.h, which the build does not need.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -18,6 +19,13 @@ constexpr int functionMaxDynamicShared = 8;
 constexpr int jitErrorLogBuffer = 5, jitErrorLogBytes = 6, jitTarget = 9, jitInputPtx = 1;
 constexpr unsigned hostAllocPortable = 1, hostAllocDeviceMap = 2;
 constexpr uintptr_t launchParamEnd = 0, launchParamBufferPointer = 1, launchParamBufferSize = 2;
+constexpr int poolReleaseThreshold = 4;
+
+/// `CUmemPoolProps`, for pinned memory on one device.
+struct PoolProperties {
+  int allocationType = 1, handleTypes = 0, locationType = 1, device = 0;
+  std::array<uint64_t, 9> unused{};
+};
 
 /// A driver function that knows its name.
 template <typename... Parameters> struct Function {
@@ -45,7 +53,10 @@ template <typename... Parameters> struct Function {
   X(ctxSynchronize, cuCtxSynchronize)                                                              \
   X(memAlloc, cuMemAlloc_v2, DevicePointer *, size_t)                                              \
   X(memFree, cuMemFree_v2, DevicePointer)                                                          \
-  X(memAllocAsync, cuMemAllocAsync, DevicePointer *, size_t, Handle)                               \
+  X(memPoolCreate, cuMemPoolCreate, Handle *, const PoolProperties *)                              \
+  X(memPoolSetAttribute, cuMemPoolSetAttribute, Handle, int, void *)                               \
+  X(memPoolTrimTo, cuMemPoolTrimTo, Handle, size_t)                                                \
+  X(memAllocFromPool, cuMemAllocFromPoolAsync, DevicePointer *, size_t, Handle, Handle)            \
   X(memFreeAsync, cuMemFreeAsync, DevicePointer, Handle)                                           \
   X(memHostAlloc, cuMemHostAlloc, void **, size_t, unsigned)                                       \
   X(memFreeHost, cuMemFreeHost, void *)                                                            \

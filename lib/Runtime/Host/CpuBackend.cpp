@@ -16,8 +16,9 @@ constexpr double workPerThread = 1 << 16;
 
 class CpuBackend final : public HostBackend {
 public:
+  CpuBackend() : HostBackend("cpu") {}
+
   Target target() const override { return {DeviceKind::Cpu, 0}; }
-  std::string description() const override { return "cpu"; }
   std::unique_ptr<Executable> load(CompiledKernel kernel) override;
 
   /// OpenMP counts only the cores in the process's affinity mask.

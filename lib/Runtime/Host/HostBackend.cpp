@@ -2,7 +2,6 @@
 
 #include "tile/Runtime/HostCalls.h"
 
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <sys/mman.h>
@@ -27,12 +26,6 @@ void HostBackend::upload(void *target, const void *source, size_t bytes) {
 }
 void HostBackend::download(void *target, const void *source, size_t bytes) {
   std::memcpy(target, source, bytes);
-}
-
-double HostBackend::time(const std::function<void()> &work) {
-  auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 thread_local KernelExit *KernelExit::current = nullptr;

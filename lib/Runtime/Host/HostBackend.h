@@ -9,12 +9,13 @@ namespace tile {
 
 class HostBackend : public Backend {
 public:
+  using Backend::Backend;
+
   std::shared_ptr<void> allocate(size_t bytes) override;
   void clear(void *target, size_t bytes) override;
   void upload(void *target, const void *source, size_t bytes) override;
   void download(void *target, const void *source, size_t bytes) override;
   void synchronize() override {}
-  double time(const std::function<void()> &work) override;
 };
 
 /// A way out of generated code. That code has no unwind tables and owns nothing, so it is left by

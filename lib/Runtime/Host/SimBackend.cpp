@@ -39,8 +39,9 @@ private:
 
 class SimBackend final : public HostBackend {
 public:
+  SimBackend() : HostBackend("sim") {}
+
   Target target() const override { return {DeviceKind::Sim, 90}; }
-  std::string description() const override { return "sim"; }
   std::unique_ptr<Executable> load(CompiledKernel kernel) override {
     return std::make_unique<SimExecutable>(std::move(kernel));
   }

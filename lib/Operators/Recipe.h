@@ -1,0 +1,47 @@
+// A call and all the terms that it uses, as one launch.
+#pragma once
+
+#include "Step.h"
+
+namespace tile {
+
+/// A launch that is ready to go.
+struct Plan {
+  void launch(Stream stream) const {
+    kernel->launch(programs, {arguments.data(), arguments.size()}, {device, stream});
+  }
+
+  /// Which tensor an argument points into.
+  struct Address {
+    size_t argument;
+    const Tensor *tensor;
+  };
+
+  /// It lives as long as the functions of the call.
+  const Kernel *kernel = nullptr;
+  std::optional<Device> device;
+  int64_t programs = 0;
+  Small<Argument, 24> arguments;
+  Small<Address> addresses;
+};
+
+class Fusion {
+public:
+  /// Refuses outputs that overlap anything but the very elements that they are computed from.
+  Fusion(const Step &root, std::span<const Tensor> outputs);
+
+  /// `outputs` has all of them, and they are not empty.
+  Plan plan(std::span<const Tensor> outputs) const;
+
+  /// Each after those that it uses, so the root is last.
+  Small<const Step *, 4> steps;
+  /// The tensors that are loaded, each once.
+  Small<const Tensor *> loaded;
+
+private:
+  void visit(const Step &step);
+
+  size_t values = 0;
+};
+
+} // namespace tile
