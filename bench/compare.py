@@ -6,16 +6,15 @@ import math
 import random
 import sys
 from pathlib import Path
+from typing import TypeAlias
 
 import torch
 from launchers import Bridge, TileOperator
 from torch import Tensor
 
-TYPES = [
-    getattr(torch, name)
-    for name in "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128".split()
-]
-Operand = Tensor | complex
+NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
+TYPES = [getattr(torch, name) for name in NAMES.split()]
+Operand: TypeAlias = Tensor | complex
 
 
 class Draw:

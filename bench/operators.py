@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 from launchers import Bridge, TileOperator
-from timing import Times, repeat, time_launches, time_on_cpu, time_on_gpu
+from timing import Timer, Times, repeat, time_launches, time_on_cpu, time_on_gpu
 from torch import Tensor, bfloat16, complex64, float16, float32, float64, int8, int32
 
 Inputs = Callable[[], tuple[Tensor, ...]]
@@ -158,7 +158,7 @@ def measure_operators(
     on_gpu = torch.get_default_device().type == "cuda"
     if suite == "latency":
         a, b, out = (make(1000, dtype=float32) for _ in range(3))
-        timers = {
+        timers: dict[str, Timer] = {
             "tile": TileOperator(bridge, "add", a, b, out=out),
             "pytorch": functools.partial(repeat, lambda: torch.add(a, b, out=out)),
         }
@@ -166,7 +166,7 @@ def measure_operators(
             "add with out, 1000",
             time_launches({**timers, "driver": functools.partial(bridge.bare_launch, 4)})
             if on_gpu
-            else time_on_cpu({**timers}),
+            else time_on_cpu(timers),
             0,
         )
     cases = {"operators": tuned_cases, "other-operators": other_cases, "fusion": fusion_cases}.get(suite)

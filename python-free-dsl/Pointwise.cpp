@@ -174,7 +174,7 @@ public:
   }
 
   Pointwise read(const Info &info) {
-    const Pointwise real = readDecorator(info);
+    Pointwise real = readDecorator(info);
     const Expr *call = findRegistration(info->module->tree->body, info->def->name);
     if (!call)
       return real;

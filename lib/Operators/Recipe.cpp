@@ -329,7 +329,8 @@ void Fusion::visit(const Step &step) {
       visit(operand.term()->call->step);
   steps.push_back(&step);
   constexpr size_t maxValues = 4096;
-  if ((values += step.results.size()) > maxValues)
+  values += step.results.size();
+  if (values > maxValues)
     throw Error("an expression has more than the limit of " + std::to_string(maxValues) +
                 " results; evaluate a part of it first");
 }

@@ -6,6 +6,7 @@
 namespace tile {
 
 /// A launch that is ready to go.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small vector cannot outgrow it.
 struct Plan {
   void launch(Stream stream) const {
     kernel->launch(programs, {arguments.data(), arguments.size()}, {device, stream});

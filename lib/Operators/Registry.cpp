@@ -82,7 +82,7 @@ Operand mapTensors(const Operand &operand, const std::function<Tensor(const Tens
 
 } // namespace
 
-Operator Operator::define(Definition definition) {
+Operator Operator::define(const Definition &definition) {
   if (definition.name.empty() || !definition.shapes ||
       definition.defaults.size() > definition.parameters.size() ||
       (!definition.launcher && !definition.deviceTypes.empty()))
@@ -93,8 +93,7 @@ Operator Operator::define(Definition definition) {
       throw Error("'" + type + "' is no device type");
   Registry &registry = Registry::get();
   const std::scoped_lock lock(registry.mutex);
-  const auto [entry, isNew] =
-      registry.operators.try_emplace(std::string(definition.name), std::move(definition));
+  const auto [entry, isNew] = registry.operators.try_emplace(definition.name, definition);
   if (!isNew)
     throw Error("there is already an operator named '" + entry->first + "'");
   return Operator(entry->second);

@@ -176,7 +176,7 @@ void Step::promote(const PointwiseFunction &typed) {
       if (!input.isOperand || isDisputed[i])
         input.dtype = tensor->dtype().part;
     } else if (typed.schema.isTensor[i] == false &&
-               !(input.isOperand && mode != ComplexMode::None)) {
+               (!input.isOperand || mode == ComplexMode::None)) {
       input.dtype.reset();
     }
   }

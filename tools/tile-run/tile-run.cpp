@@ -170,7 +170,7 @@ void runOperator(const Options &options, const Module &module, const auto &calle
   Values values(options, module, /*isKernel=*/false);
   for (const std::string &name : llvm::make_first_range(values.all))
     if (!llvm::is_contained(parameters, name) && !llvm::is_contained(outputNames, name))
-      throw Error("'" + calleeName + "' has no parameter '" + name + "'");
+      throw Error(("'" + llvm::Twine(calleeName) + "' has no parameter '" + name + "'").str());
   std::vector<Operand> inputs;
   for (auto [i, name] : llvm::enumerate(parameters)) {
     if (values.all.contains(name) && inputs.size() == i)

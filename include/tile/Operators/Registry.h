@@ -26,7 +26,7 @@ public:
   };
 
   /// Refuses a name that is taken, and a device type that has not been added.
-  static Operator define(Definition definition);
+  static Operator define(const Definition &definition);
   static Operator find(std::string_view name);
   static std::vector<std::string> names();
   /// A fallback for any device: it copies the tensors to the CPU, calls `function`, and copies the
