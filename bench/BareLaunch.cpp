@@ -30,7 +30,7 @@ void *loadEmptyKernel(int arguments) {
 
 } // namespace
 
-extern "C" TILE_API const char *benchBareLaunch(int arguments, int64_t count, double *seconds) {
+extern "C" TILE_API const char *benchBareLaunch(int arguments, void *stream, int64_t count, double *seconds) {
   static std::map<int, void *> kernels;
   void *&kernel = kernels[arguments];
   if (const char *error = guarded([&] { kernel = kernel ? kernel : loadEmptyKernel(arguments); }))
@@ -40,5 +40,5 @@ extern "C" TILE_API const char *benchBareLaunch(int arguments, int64_t count, do
   const auto launch = findInDriver<void *, unsigned, unsigned, unsigned, unsigned, unsigned,
                                    unsigned, unsigned, void *, void **, void **>("cuLaunchKernel");
   return timed(count, seconds,
-               [&] { launch(kernel, 1, 1, 1, 128, 1, 1, 0, nullptr, pointers.data(), nullptr); });
+               [&] { launch(kernel, 1, 1, 1, 128, 1, 1, 0, stream, pointers.data(), nullptr); });
 }

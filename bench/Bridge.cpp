@@ -13,6 +13,7 @@ struct Call {
   tile::Kernel kernel;
   tile::Device device;
   tile::Grid grid;
+  std::shared_ptr<double> secondsToCode;
   std::deque<std::string> names;
   std::vector<tile::Argument> arguments;
 
@@ -28,8 +29,13 @@ extern "C" {
 TILE_API const char *benchOpen(Call **call, const char *path, const char *kernel,
                                const char *device, int64_t x, int64_t y) {
   return guarded([&] {
-    const auto module = tile::Module::fromFile(path);
-    *call = new Call{module, module.kernel(kernel), tile::Device::named(device), {x, y}};
+    const auto seconds = std::make_shared<double>();
+    auto timer = [seconds, start = std::chrono::steady_clock::now()](std::string_view stage, double) {
+      if (stage == "generate code")
+        *seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    };
+    const auto module = tile::Module::fromFile(path, {.timer = timer});
+    *call = new Call{module, module.kernel(kernel), tile::Device::named(device), {x, y}, seconds};
   });
 }
 
@@ -49,11 +55,13 @@ TILE_API const char *benchAddBuffer(Call *call, const char *name, const char *dt
 }
 
 /// Launches `count` times, and gives the seconds that the host took.
-TILE_API const char *benchLaunch(Call *call, int64_t count, double *seconds) {
+TILE_API const char *benchLaunch(Call *call, void *stream, int64_t count, double *seconds) {
   return timed(count, seconds, [&] {
-    call->kernel.launch([&](const tile::Meta &) { return call->grid; }, call->arguments);
+    call->kernel.launch([&](const tile::Meta &) { return call->grid; }, call->arguments, {.stream = {stream}});
   });
 }
 
+TILE_API double benchSecondsToCode(Call *call) { return *call->secondsToCode; }
+TILE_API const char *benchSetCache(const char *directory) { return guarded([&] { tile::setCacheOptions({directory}); }); }
 TILE_API void benchSetThreads(unsigned count) { tile::setCpuThreads(count); }
 }

@@ -1,4 +1,4 @@
-add_library(tile-bench-bridge MODULE BareLaunch.cpp Bridge.cpp OperatorBridge.cpp)
+add_library(tile-bench-bridge MODULE BareLaunch.cpp Bridge.cpp LaunchBridge.cpp OperatorBridge.cpp)
 target_link_libraries(tile-bench-bridge PRIVATE Tile::tile ${CMAKE_DL_LIBS})
 
 add_library(tile-bench-loops MODULE Loops.cpp)

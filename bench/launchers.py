@@ -31,11 +31,17 @@ class Bridge:
         if error := function(*(value.encode() if isinstance(value, str) else value for value in arguments)):
             raise RuntimeError(error.decode())
 
-    def bare_launch(self, arguments: int, count: int) -> float:
-        """The seconds that the host spends on `count` plain driver calls with that many arguments."""
+    def timed(self, name: str, *arguments: object, count: int) -> float:
+        """The seconds that the host spends on `count` of something."""
         seconds = c_double()
-        self.call("benchBareLaunch", arguments, c_int64(count), byref(seconds))
+        self.call(name, *arguments, c_int64(count), byref(seconds))
         return seconds.value
+
+    def bare_launch(self, arguments: int, stream: int, count: int) -> float:
+        return self.timed("benchBareLaunch", arguments, c_void_p(stream), count=count)
+
+    def api_launch(self, device: str, arguments: int, is_c: bool, stream: int, count: int) -> float:
+        return self.timed("benchApiLaunch", device, arguments, is_c, c_void_p(stream), count=count)
 
     def loop(self, case: Case, threads: int) -> Callable[[int], float] | None:
         """Times runs of the OpenMP loop that does the same, if there is one."""
@@ -80,11 +86,13 @@ class TileLaunch:
             else:
                 bridge.library.benchAddFloat(self.handle, name.encode(), c_double(value))
 
-    def __call__(self, count: int = 1) -> float:
-        """The seconds that the host spends on `count` launches."""
-        seconds = c_double()
-        self.bridge.call("benchLaunch", self.handle, c_int64(count), byref(seconds))
-        return seconds.value
+    def __call__(self, count: int = 1, stream: int = 0) -> float:
+        return self.bridge.timed("benchLaunch", self.handle, c_void_p(stream), count=count)
+
+    def seconds_to_code(self) -> float:
+        """From opening the source until its PTX was there."""
+        self.bridge.library.benchSecondsToCode.restype = c_double
+        return float(self.bridge.library.benchSecondsToCode(self.handle))
 
     def __del__(self) -> None:
         self.bridge.library.benchClose(self.handle)
@@ -118,10 +126,7 @@ class TileOperator:
         ctypes.pythonapi.PyCapsule_SetName(py_object(capsule), USED_CAPSULE)
 
     def __call__(self, count: int = 1) -> float:
-        """The seconds that the host spends on `count` calls."""
-        seconds = c_double()
-        self.bridge.call("benchCallOperator", self.handle, c_int64(count), byref(seconds))
-        return seconds.value
+        return self.bridge.timed("benchCallOperator", self.handle, count=count)
 
     def result(self) -> Tensor:
         managed, wrap = c_void_p(), ctypes.pythonapi.PyCapsule_New

@@ -156,7 +156,7 @@ def measure_operators(
     bridge: Bridge, suite: str, match: str, with_peers: bool
 ) -> Iterator[tuple[str, Times, int]]:
     on_gpu = torch.get_default_device().type == "cuda"
-    if suite == "latency":
+    if suite == "calls":
         a, b, out = (make(1000, dtype=float32) for _ in range(3))
         timers: dict[str, Timer] = {
             "tile": TileOperator(bridge, "add", a, b, out=out),
@@ -164,7 +164,7 @@ def measure_operators(
         }
         yield (
             "add with out, 1000",
-            time_launches({**timers, "driver": functools.partial(bridge.bare_launch, 4)})
+            time_launches({**timers, "driver": functools.partial(bridge.bare_launch, 4, 0)})
             if on_gpu
             else time_on_cpu(timers),
             0,

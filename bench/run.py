@@ -12,6 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import latency
 import torch
 import triton
 from cases import HERE, SUITES, Case, documented_cases, row_cases
@@ -19,7 +20,7 @@ from launchers import Bridge, TileLaunch, load_as_python, triton_kernel, triton_
 from operators import measure_operators
 from timing import Times, repeat, time_launches, time_on_cpu, time_on_gpu
 
-NAMES = [*SUITES, "operators", "other-operators", "fusion", "latency"]
+NAMES = [*SUITES, "operators", "other-operators", "fusion", "calls", *latency.NAMES]
 
 
 def result_of(case: Case, launch: Callable[[], object]) -> torch.Tensor:
@@ -74,47 +75,6 @@ def measure_cpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
     return time_on_cpu(timers)
 
 
-def measure_latency(bridge: Bridge) -> list[tuple[str, Times]]:
-    """From source to a launch, with both compilers warm and no cache; and the host's cost of a launch."""
-    add, _, _, fix, _ = documented_cases(torch.float16, 1025)
-    rows = [
-        case
-        for width in (1000, 32000)
-        for case in row_cases(torch.float16, 8, width)
-        if case.kernel in ("softmax", "rms_norm")
-    ]
-    results = []
-    for case in (add, fix, *rows):
-        samples: dict[str, list[float]] = {"tile": [], "triton": []}
-        for _ in range(6):
-            samples["tile"].append(repeat(lambda case=case: TileLaunch(bridge, case, "cuda")(), 1))  # type: ignore[misc]
-            kernel = getattr(load_as_python(case.path), case.kernel)
-            with triton.knobs.compilation.scope():
-                triton.knobs.compilation.always_compile = True
-                samples["triton"].append(
-                    repeat(
-                        functools.partial(
-                            kernel[case.grid], **case.arguments, num_warps=case.warps[len(case.warps) // 2]
-                        ),
-                        1,
-                    )
-                )
-        results.append(
-            (
-                "compile " + case.label,
-                {name: statistics.median(values[1:]) for name, values in samples.items()},
-            )
-        )
-
-    assert add.eager
-    launches: dict[str, Callable[[int], float]] = {
-        "tile": TileLaunch(bridge, add, "cuda"),
-        "triton": functools.partial(repeat, triton_launch(add, 4)),
-        "pytorch": functools.partial(repeat, add.eager),
-    }
-    return [*results, ("launch " + add.label, time_launches(launches))]
-
-
 @dataclasses.dataclass
 class Report:
     """Each ratio is the peer's time over Tile's, so above 1 Tile is faster."""
@@ -163,7 +123,7 @@ def main() -> None:
     for suite in options.suites or NAMES:
         print(f"\n{suite} (each ratio is the peer's time over Tile's)")
         report = Report()
-        for label, times in measure_latency(bridge) if suite == "latency" and on_gpu else ():
+        for label, times in latency.measure_latency(bridge, suite, options.device, options.match):
             report.add(label, times)
         for label, times, traffic in measure_operators(bridge, suite, options.match, not options.no_peers):
             report.add(label, times, traffic)
@@ -178,7 +138,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    # Neither the driver's cache nor Triton's may serve a compile that is being timed.
+    # No cache may serve a compile that is being timed.
     with tempfile.TemporaryDirectory() as cache:
-        os.environ.update(CUDA_CACHE_DISABLE="1", TRITON_CACHE_DIR=cache)
+        os.environ.update(CUDA_CACHE_DISABLE="1", TILE_CACHE_DIR="", TRITON_CACHE_DIR=cache)
         main()

@@ -8,7 +8,7 @@ find_package(MLIR REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/mlir)
 
 llvm_map_components_to_libnames(
   TILE_LLVM_LIBRARIES
-  NVPTX native OrcJIT Passes IRReader Linker BitWriter FrontendOpenMP)
+  NVPTX X86CodeGen Passes IRReader Linker BitWriter FrontendOpenMP)
 
 foreach(target IN LISTS MLIR_EXPORTED_TARGETS)
   get_target_property(libraries ${target} INTERFACE_LINK_LIBRARIES)

@@ -9,11 +9,13 @@ if(TILE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 add_library(TileHeaders INTERFACE)
-target_include_directories(TileHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(TileHeaders INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                 $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib>)
+target_compile_features(TileHeaders INTERFACE cxx_std_20)
 
 add_library(TileLlvmHeaders INTERFACE)
-target_include_directories(TileLlvmHeaders SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
-                                                            ${PROJECT_BINARY_DIR}/include)
+target_include_directories(TileLlvmHeaders SYSTEM INTERFACE
+                           "$<BUILD_INTERFACE:${LLVM_INCLUDE_DIRS};${MLIR_INCLUDE_DIRS};${PROJECT_BINARY_DIR}/include>")
 target_link_libraries(TileLlvmHeaders INTERFACE TileHeaders)
 
 # tile_precompiled_header(NAME HEADER...) parses MLIR's headers once for all the files that use them.

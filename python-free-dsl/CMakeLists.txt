@@ -10,15 +10,16 @@ add_custom_command(
 tile_mlir_library(
   TileFrontend
   PCH TileCorePch
-  SOURCES Frontend.cpp Pointwise.cpp ${library_source}
+  SOURCES Decorators.cpp Frontend.cpp Pointwise.cpp ${library_source}
           Syntax/Ast.cpp Syntax/Lexer.cpp Syntax/ParseExpression.cpp Syntax/ParseLiteral.cpp
           Syntax/ParseStatement.cpp Syntax/Source.cpp
           Evaluator/Attributes.cpp Evaluator/Calls.cpp Evaluator/Constants.cpp
           Evaluator/ControlFlow.cpp Evaluator/Definitions.cpp Evaluator/Evaluator.cpp
           Evaluator/Expressions.cpp Evaluator/Modules.cpp Evaluator/Names.cpp Evaluator/Operators.cpp
-          Evaluator/Semantics.cpp Evaluator/Statements.cpp Evaluator/Value.cpp
+          Evaluator/Semantics.cpp Evaluator/Snapshot.cpp Evaluator/Statements.cpp
+          Evaluator/Tracer.cpp Evaluator/Value.cpp
           Builtins/Builtins.cpp Builtins/CollectiveBuiltins.cpp Builtins/DebugBuiltins.cpp
           Builtins/MathBuiltins.cpp Builtins/MemoryBuiltins.cpp Builtins/PythonBuiltins.cpp
           Builtins/ShapeBuiltins.cpp
-  LINK TileDialect TileOperators)
-target_include_directories(TileFrontend PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  LINK TileDialect)
+target_include_directories(TileFrontend PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)

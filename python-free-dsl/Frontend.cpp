@@ -1,10 +1,10 @@
 #include "Frontend.h"
 
+#include "Decorators.h"
 #include "Evaluator/Constants.h"
 #include "Guard.h"
 #include "tile/Dialect/KernelAttributes.h"
-
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "tile/Support/Timer.h"
 
 namespace tile::dsl {
 namespace {
@@ -174,8 +174,13 @@ private:
 
 } // namespace
 
-Frontend::Frontend(std::unique_ptr<SourceFile> file, SourceOptions options)
-    : program(std::make_unique<Program>(std::move(file), std::move(options))) {}
+Frontend::Frontend(std::unique_ptr<SourceFile> file, SourceOptions options) {
+  const Timer timer{options.timer};
+  guarded([&] {
+    timer.time("parse", [&] { program = std::make_unique<Program>(std::move(file), std::move(options)); });
+    timer.time("read imports", [&] { program->readReachableFiles(); });
+  });
+}
 
 Frontend::~Frontend() = default;
 
@@ -255,13 +260,12 @@ void Frontend::describe(KernelSource &kernel) {
       kernel.parameterNames.push_back(def.name.str());
       kernel.parameters.push_back(std::move(parameter));
     }
+    kernel.decorators = readDecorators(*program, *info);
   });
 }
 
 mlir::OwningOpRef<mlir::ModuleOp>
 Frontend::emit(mlir::MLIRContext &context, const KernelSource &kernel, const Signature &signature) {
-  context.loadDialect<ir::TileDialect, mlir::func::FuncDialect, mlir::math::MathDialect,
-                      mlir::scf::SCFDialect>();
   return guarded([&] { return KernelEmitter(*program, context, kernel).emit(signature); });
 }
 
@@ -300,6 +304,10 @@ Grid Frontend::evaluateGrid(StringRef text, const Meta &meta) {
     return grid;
   });
 }
+
+std::string Frontend::fingerprint() { return guarded([&] { return program->fingerprint(); }); }
+uint64_t Frontend::countMessages() { return guarded([&] { return program->messages; }); }
+void Frontend::log(const std::string &message) { guarded([&] { program->log(message); }); }
 
 const SourceFile *Frontend::findFile(StringRef path) {
   return guarded([&] { return program->findFile(path); });

@@ -3,7 +3,7 @@
 
 #include "Syntax/Source.h"
 #include "tile/Compiler/SourceOptions.h"
-#include "tile/Operators/ScalarFunction.h"
+#include "Operators/ScalarFunction.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -50,6 +50,12 @@ public:
   /// The value of an expression, as itself if no other `Constant` can hold it.
   Constant evaluateConstant(StringRef text, StringRef role);
   Grid evaluateGrid(StringRef text, const Meta &meta);
+
+  /// A digest of all the source that has been read. Opening the file reads what its functions can reach.
+  std::string fingerprint();
+  /// How often there has been something to print.
+  uint64_t countMessages();
+  void log(const std::string &message);
 
   /// A file that was read, for diagnostics; null for others.
   const SourceFile *findFile(StringRef path);

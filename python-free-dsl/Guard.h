@@ -3,13 +3,14 @@
 
 #include "Evaluator/Evaluator.h"
 #include "Frontend.h"
+#include "tile/Runtime/Stack.h"
 
 namespace tile::dsl {
 
 template <typename Action> auto Frontend::guarded(Action action) {
   std::scoped_lock lock(mutex);
   try {
-    return action();
+    return withLargeStack(action);
   } catch (const EvaluationError &error) {
     if (error.chain.empty() || error.chain.front().file->path() == "<expression>")
       throw Error(error.message + (error.chain.empty() ? "" : formatContext(error.chain.front())));

@@ -3,59 +3,14 @@
 #include "Evaluator/Constants.h"
 #include "Frontend.h"
 #include "Guard.h"
+#include "HostCall.h"
 
-#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace tile::dsl {
 namespace {
 
 using Info = std::shared_ptr<const FunctionInfo>;
-
-/// The keyword arguments of a call that host code would have run.
-class HostCall {
-public:
-  /// The first of `parameters` may also be given by position.
-  HostCall(Program &program, Module &module, const Expr &call, ArrayRef<StringRef> parameters)
-      : evaluator(program, module, call.span.begin), module(module), call(call) {
-    for (auto [i, argument] :
-         llvm::enumerate(ArrayRef(call.operands).drop_front(call.kind == Expr::Call ? 1 : 0))) {
-      if (call.kind != Expr::Call)
-        break;
-      const bool isKeyword = argument->kind == Expr::Keyword;
-      if (isKeyword ? !llvm::is_contained(parameters, argument->text) : i >= parameters.size())
-        fail(argument->span, "this argument is not supported");
-      if (const Expr *value = isKeyword ? argument->operands[0] : argument;
-          value->kind != Expr::None)
-        arguments[isKeyword ? StringRef(argument->text) : parameters[i]] = value;
-    }
-  }
-
-  /// Calls `use` with the argument's value if it is given, and blames it for any complaint.
-  void read(StringRef name, llvm::function_ref<void(const Value &)> use) {
-    try {
-      if (const Expr *argument = arguments.lookup(name))
-        use(evaluator.evaluateKnown(*argument));
-    } catch (const Complaint &complaint) {
-      fail(arguments.lookup(name)->span, complaint.message);
-    }
-  }
-
-  /// The last name of an argument such as `ComplexMode.CROSS`.
-  std::string nameOf(StringRef name) {
-    const Expr *argument = arguments.lookup(name);
-    return argument ? resolveName(evaluator.program, module, call.span.begin, *argument) : "";
-  }
-
-  [[noreturn]] void fail(const Twine &message) const { fail(call.span, message); }
-
-private:
-  [[noreturn]] void fail(Span span, const Twine &message) const { evaluator.fail(span, message); }
-
-  Evaluator evaluator;
-  Module &module;
-  const Expr &call;
-  llvm::StringMap<const Expr *> arguments;
-};
 
 int64_t toCount(const Value &value) {
   const std::optional<Integer> count = toInteger(value);
@@ -69,21 +24,10 @@ PointwiseSchema::Output readPromotion(const Value &entry) {
   std::vector<Value> items;
   for (const Value &item : iterate(entry))
     llvm::append_range(items, item.is<Tuple>() ? iterate(item) : std::vector{item});
-  using enum Promotion;
-  const auto method =
-      llvm::StringSwitch<std::optional<Promotion>>(items.empty() ? "" : toText(items.back()))
-          .Case("DEFAULT", Default)
-          .Case("NO_OPMATH", NoOpMath)
-          .Case("INT_TO_FLOAT", IntToFloat)
-          .Case("ALWAYS_BOOL", AlwaysBool)
-          .Case("COMPLEX_TO_FLOAT", ComplexToFloat)
-          .Case("BOOL_TO_LONG", BoolToLong)
-          .Default(std::nullopt);
-  if (!method)
-    complain("a promotion must end in DEFAULT, NO_OPMATH, INT_TO_FLOAT, ALWAYS_BOOL, "
-             "COMPLEX_TO_FLOAT or BOOL_TO_LONG, but one is " +
-             toText(entry));
-  PointwiseSchema::Output output{{}, *method};
+  const size_t method = llvm::find(promotionNames, items.empty() ? "" : toText(items.back())) - promotionNames.begin();
+  if (method == promotionNames.size())
+    complain("a promotion must end in one of " + llvm::join(promotionNames, ", ") + ", but one is " + toText(entry));
+  PointwiseSchema::Output output{{}, static_cast<Promotion>(method)};
   for (const Value &position : llvm::drop_end(items))
     output.operands.push_back(std::min<int64_t>(toCount(position), UINT32_MAX));
   return output;

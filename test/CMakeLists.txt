@@ -4,13 +4,22 @@ find_program(TILE_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 add_library(TileRandomKernel STATIC Unit/RandomKernel.cpp)
 
 # It links only libtile, so it can be copied to a machine with a GPU and no LLVM.
-add_executable(tile-tests Unit/ExecutionTest.cpp Unit/LaunchTest.cpp Unit/RandomKernelTest.cpp
-                          Unit/OperatorTest.cpp Unit/PointwiseTest.cpp Unit/RandomTensorTest.cpp
-                          Unit/TensorTest.cpp)
-target_link_libraries(tile-tests PRIVATE Tile::tile TileRandomKernel GTest::gmock GTest::gtest_main)
+add_executable(
+  tile-tests
+  Unit/BundleTest.cpp Unit/CacheTest.cpp Unit/CApiTest.cpp Unit/CudaHostTest.cpp Unit/ExecutionTest.cpp
+  Unit/GuestTest.cpp Unit/LaunchTest.cpp Unit/OperatorTest.cpp Unit/PointwiseTest.cpp
+  Unit/RandomKernelTest.cpp Unit/RandomTensorTest.cpp Unit/TensorTest.cpp Unit/TuningTest.cpp)
+target_link_libraries(tile-tests PRIVATE Tile::tile TileRandomKernel GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
 
 add_executable(analysis-tests Unit/IndexAnalysisTest.cpp)
-target_link_libraries(analysis-tests PRIVATE TileCompiler TileRandomKernel GTest::gtest_main)
+target_link_libraries(analysis-tests PRIVATE TileCompiler TileRuntime TileRandomKernel GTest::gtest_main)
+
+add_executable(test-guest Hosts/Guest.cpp)
+target_link_libraries(test-guest PRIVATE TileHeaders ${CMAKE_DL_LIBS})
+
+add_library(mock-driver SHARED Hosts/MockDriver.cpp)
+target_link_libraries(mock-driver PRIVATE TileHeaders)
+set_target_properties(mock-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mock)
 
 include(GoogleTest)
 foreach(tests IN ITEMS tile-tests analysis-tests)

@@ -18,7 +18,11 @@ config.test_exec_root = str(build / "test" / "lit")
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), lit_config.params["llvm"], os.environ["PATH"]]
 )
+config.environment["TILE_CACHE_DIR"] = ""
+config.environment.update({name: os.environ[name] for name in ("HOME", "CCACHE_DIR") if name in os.environ})
+python = os.environ.get("PYTHON", "python3")
 config.substitutions += [
+    ("%python", python),
     ("%kernels", str(source / "python-free-dsl" / "kernels")),
     ("%root", str(source)),
     ("%build", str(build)),
@@ -32,6 +36,7 @@ def succeeds(*command):
 copy = [str(source / "python-free-dsl/kernels/copy.tile"), "x=*fp32", "out=*fp32", "n=i32", "BLOCK_SIZE=4"]
 features = {
     "cuda": succeeds("example-add", "cuda"),
+    "pytorch": succeeds(python, "-c", "import torch"),
     "assembler": succeeds("tile-compile", *copy, "--emit", "cubin"),
 }
 config.available_features.update(name for name, is_there in features.items() if is_there)

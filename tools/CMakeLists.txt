@@ -1,5 +1,5 @@
 add_executable(tile-opt tile-opt/tile-opt.cpp)
-target_link_libraries(tile-opt PRIVATE TileCompiler MLIROptLib)
+target_link_libraries(tile-opt PRIVATE TilePipelines MLIROptLib)
 
 foreach(tool IN ITEMS tile-compile tile-run)
   add_executable(${tool} ${tool}/${tool}.cpp)

@@ -5,8 +5,10 @@
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Format.h"
 
 #include <iostream>
+#include <mutex>
 
 namespace tile::tools {
 
@@ -33,6 +35,29 @@ inline std::vector<Assignment> parseAssignments(llvm::ArrayRef<std::string> word
   return assignments;
 }
 
+class StageTimes {
+public:
+  void add(std::string_view stage, double seconds) {
+    const std::scoped_lock lock(mutex);
+    auto found = std::ranges::find(stages, stage, &Stages::value_type::first);
+    (found == stages.end() ? stages.emplace_back(stage, 0) : *found).second += seconds;
+  }
+
+  void print() const {
+    double total = 0;
+    for (const auto &[stage, seconds] : stages) {
+      llvm::errs() << llvm::format("%9.3f ms  ", seconds * 1e3) << stage << "\n";
+      total += seconds;
+    }
+    llvm::errs() << llvm::format("%9.3f ms  in all\n", total * 1e3);
+  }
+
+private:
+  using Stages = std::vector<std::pair<std::string, double>>;
+  Stages stages;
+  std::mutex mutex;
+};
+
 struct CommonOptions {
   cl::OptionCategory category{"Options"};
   cl::opt<std::string> file{cl::Positional, cl::desc("FILE"), cl::cat(category)};
@@ -51,6 +76,8 @@ struct CommonOptions {
                               cl::cat(category)};
   cl::opt<bool> noContract{"no-contract", cl::desc("Keep multiplies and adds apart"),
                            cl::cat(category)};
+  cl::opt<bool> time{"time", cl::desc("Show how long each stage of compiling takes"), cl::cat(category)};
+  mutable StageTimes times;
 
   Module open() const {
     if (file.empty())
@@ -58,6 +85,8 @@ struct CommonOptions {
     SourceOptions options{{imports.begin(), imports.end()}};
     for (const Assignment &define : parseAssignments(defines, "-D NAME=VALUE"))
       options.defines[define.name] = define.value;
+    if (time)
+      options.timer = [this](std::string_view stage, double seconds) { times.add(stage, seconds); };
     return Module::fromFile(file, options);
   }
 
@@ -81,6 +110,8 @@ int runTool(int argc, char **argv, const char *name, const char *overview,
     if (options.numWarps > 32 || (options.numWarps & (options.numWarps - 1)))
       throw UsageError("--num-warps must be a power of two up to 32");
     run(options);
+    if (options.time)
+      options.times.print();
     if (!std::cout.flush())
       throw Error("cannot write to standard output");
     return 0;

@@ -1,7 +1,14 @@
 tile_mlir_library(
+  TilePipelines
+  PCH TileLoweringPch
+  SOURCES Pipelines.cpp
+  LINK TileTarget TileTransforms MLIRBuiltinToLLVMIRTranslation MLIRFuncInlinerExtension
+       MLIRGPUToLLVMIRTranslation MLIRGPUToNVVMTransforms MLIRLLVMToLLVMIRTranslation
+       MLIRNVVMToLLVMIRTranslation MLIRReconcileUnrealizedCasts)
+
+tile_mlir_library(
   TileCompiler
   PCH TileLoweringPch
-  SOURCES Compilation.cpp MlirSource.cpp Module.cpp Pipelines.cpp PointwiseSource.cpp Source.cpp
-  LINK TileFrontend TileTarget TileTransforms MLIRBuiltinToLLVMIRTranslation MLIRFuncInlinerExtension
-       MLIRGPUToLLVMIRTranslation MLIRGPUToNVVMTransforms MLIRLLVMToLLVMIRTranslation
-       MLIRNVVMToLLVMIRTranslation MLIRParser MLIRReconcileUnrealizedCasts)
+  SOURCES BundleWriter.cpp Compilation.cpp MlirSource.cpp PointwiseSource.cpp Source.cpp
+          SourceKernel.cpp SourceModule.cpp
+  LINK TileFrontend TilePipelines MLIRParser)

@@ -54,8 +54,9 @@ std::string toJson(const LaunchDescriptor &descriptor) {
 
 Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel,
                    const Signature &signature)
-    : source(std::move(origin)), module(source->emit(kernel, signature)) {
-  source->require([&] { return verify(*module); });
+    : source(std::move(origin)), context(source->timer.time("start MLIR", [&] { return source->chooseContext(); })),
+      module(source->timer.time("evaluate", [&] { return source->emit(*context, kernel, signature); })) {
+  source->timer.time("verify", [&] { source->require([&] { return verify(*module); }); });
   // What is dead must not count as a use of an argument.
   source->runPasses(*module, [](OpPassManager &passes) {
     passes.addNestedPass<func::FuncOp>(createSimplifyPass());
@@ -86,12 +87,13 @@ OwningOpRef<ModuleOp> Instance::lower(const Assumptions &assumptions, const Targ
   source->runPasses(*variant, [&](OpPassManager &passes) {
     buildOptimizePipeline(passes);
     if (target.kind == DeviceKind::Cpu)
-      return buildCpuPipeline(passes);
+      return buildCpuPipeline(passes, cpuLevelOf(target));
     buildGpuPipeline(passes);
     if (stage != Stage::Gpu)
       target.kind == DeviceKind::Sim ? buildSimPipeline(passes) : buildNvvmPipeline(passes, arch);
   });
   readGeometry(*variant, descriptor);
+  descriptor.awaitsPredecessor = arch >= dependentLaunchArch;
   for (auto [location, message] : getSites(*variant))
     descriptor.sites.push_back(source->locate(location, message));
   return variant;
@@ -101,9 +103,9 @@ CompiledKernel Instance::compile(const Assumptions &assumptions, const Target &t
   CompiledKernel kernel;
   const OwningOpRef<ModuleOp> variant = lower(assumptions, target, Stage::Ptx, kernel.descriptor);
   if (target.kind == DeviceKind::Cuda)
-    kernel.ptx = emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch);
+    kernel.ptx = emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch, source->timer);
   else
-    kernel.hostEntry = compileForHost(*variant, kernel.descriptor.entry);
+    kernel.binary = emitHostObject(*variant, cpuLevelOf(target), source->timer);
   return kernel;
 }
 
@@ -117,11 +119,13 @@ std::string Instance::emit(const Assumptions &assumptions, const Target &target,
   switch (stage) {
   case Stage::Llvm:
     return isCuda ? emitGpuLlvm(getFirst<gpu::GPUModuleOp>(*variant), target.arch)
-                  : emitHostLlvm(*variant);
+                  : emitHostLlvm(*variant, cpuLevelOf(target));
   case Stage::Ptx:
-    return emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch);
-  case Stage::Cubin:
-    return assemblePtx(emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch), target.arch);
+    return emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch, source->timer);
+  case Stage::Cubin: {
+    const std::string ptx = emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch, source->timer);
+    return source->timer.time("assemble", [&] { return assemblePtx(ptx, target.arch); });
+  }
   case Stage::Descriptor:
     return toJson(descriptor);
   default:

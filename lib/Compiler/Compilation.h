@@ -7,11 +7,12 @@
 namespace tile::ir {
 
 /// A kernel's tile IR for one signature. Each variant starts from a copy of it.
-class Instance final : public TypedKernel {
+class Instance : public KernelUses {
 public:
   Instance(std::shared_ptr<Source> source, const KernelSource &kernel, const Signature &signature);
 
-  CompiledKernel compile(const Assumptions &assumptions, const Target &target) const override;
+  /// With no cubin.
+  CompiledKernel compile(const Assumptions &assumptions, const Target &target) const;
   std::string emit(const Assumptions &assumptions, const Target &target, Stage stage) const;
 
 private:
@@ -20,22 +21,11 @@ private:
                               LaunchDescriptor &descriptor) const;
 
   std::shared_ptr<Source> source;
+  std::shared_ptr<MLIRContext> context;
   OwningOpRef<ModuleOp> module;
 };
 
-class SourceKernel final : public KernelSource {
-public:
-  SourceKernel(std::shared_ptr<Source> origin, std::string kernel) : source(std::move(origin)) {
-    name = std::move(kernel);
-    source->describe(*this);
-  }
-
-  std::unique_ptr<TypedKernel> instantiate(const Signature &signature) const override {
-    return std::make_unique<Instance>(source, *this, signature);
-  }
-
-private:
-  std::shared_ptr<Source> source;
-};
+/// Checks a request against the kernel's parameters, and puts it in their order.
+std::pair<Signature, Assumptions> bindRequest(const KernelSource &kernel, const CompileRequest &request);
 
 } // namespace tile::ir

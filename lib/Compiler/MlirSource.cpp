@@ -1,5 +1,6 @@
 // Kernels that are already tile IR. Their attributes say what the source's signature said.
 #include "Source.h"
+#include "Storage/Digest.h"
 #include "tile/Dialect/KernelAttributes.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -24,10 +25,10 @@ public:
     Block block;
     AsmParserState state;
     require(
-        [&] { return parseAsmSourceFile(buffers, &block, ParserConfig(&getContext()), &state); });
+        [&] { return parseAsmSourceFile(buffers, &block, ParserConfig(context.get()), &state); });
     block.walk([&](func::FuncOp function) { nameArguments(function, state); });
     module = mlir::detail::constructContainerOpForParserIfNecessary<ModuleOp>(
-        &block, &getContext(), FileLineColLoc::get(&getContext(), path, 1, 1));
+        &block, context.get(), FileLineColLoc::get(context.get(), path, 1, 1));
     runPasses(*module, buildInlinePipeline);
   }
 
@@ -61,7 +62,7 @@ public:
       addArgument();
   }
 
-  OwningOpRef<ModuleOp> emit(const KernelSource &kernel, const Signature &signature) override {
+  OwningOpRef<ModuleOp> emit(MLIRContext &, const KernelSource &kernel, const Signature &signature) override {
     for (auto [name, parameter, binding] :
          llvm::zip(kernel.parameterNames, kernel.parameters, signature.bindings)) {
       const Binding fixed = parameter.type ? Binding(*parameter.type)
@@ -80,6 +81,9 @@ public:
     setOptions(function, signature.options);
     return result;
   }
+
+  std::shared_ptr<MLIRContext> chooseContext() override { return context; }
+  std::string fingerprint() override { return digestOf({path, file->text()}); }
 
   const dsl::SourceFile *findFile(StringRef name) override {
     return name == path ? file.get() : nullptr;
@@ -115,7 +119,9 @@ private:
     return function;
   }
 
+  const std::string &path = origin.file;
   std::unique_ptr<dsl::SourceFile> file;
+  const std::shared_ptr<MLIRContext> context = getSharedContext();
   OwningOpRef<ModuleOp> module;
 };
 

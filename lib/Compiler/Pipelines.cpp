@@ -52,11 +52,11 @@ void buildGpuPipeline(OpPassManager &module) {
   module.addPass(createDistributePass());
 }
 
-void buildCpuPipeline(OpPassManager &module) {
+void buildCpuPipeline(OpPassManager &module, unsigned level) {
   OpPassManager &kernel = module.nest<func::FuncOp>();
   addChunking(kernel, /*forCpu=*/true);
   module.addPass(createVectorizePass());
-  module.addPass(createExpandArithmeticPass());
+  module.addPass(createExpandArithmeticPass({.cpuLevel = level}));
   module.addPass(createHostToLlvmPass());
 }
 

@@ -1,5 +1,8 @@
 #include "Source.h"
 
+#include "tile/Runtime/Stack.h"
+
+#include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/ThreadPool.h"
 
@@ -25,27 +28,62 @@ void collectPlaces(Location location, SmallVectorImpl<FileLineColRange> &places)
   }
 }
 
+class PassTimer final : public PassInstrumentation {
+public:
+  explicit PassTimer(const Timer &timer) : timer(timer) {}
+
+  void runBeforePass(Pass *, Operation *) override { start = Timer::Clock::now(); }
+  /// The passes that only run others have no name on the command line.
+  void runAfterPass(Pass *pass, Operation *) override {
+    if (!pass->getArgument().empty())
+      timer.report(pass->getArgument(), start);
+  }
+
+private:
+  const Timer &timer;
+  Timer::Clock::time_point start;
+};
+
 } // namespace
 
-MLIRContext &getContext() {
-  static MLIRContext &context = *[] {
-    DialectRegistry registry;
-    registerDialects(registry);
-    auto *made = new MLIRContext(registry, MLIRContext::Threading::DISABLED);
-    made->loadAllAvailableDialects();
-    // A pool turns the context's locks on. With one worker, MLIR never starts it, so `fork` is
-    // safe.
-    made->setThreadPool(*new llvm::StdThreadPool(llvm::hardware_concurrency(1)));
-    made->printOpOnDiagnostic(false);
-    made->getDiagEngine().registerHandler([](Diagnostic &diagnostic) {
-      if (firstError && !*firstError && diagnostic.getSeverity() == DiagnosticSeverity::Error)
-        *firstError = Report{diagnostic.getLocation(), diagnostic.str()};
-      return success(firstError != nullptr);
-    });
-    return made;
-  }();
-  return context;
+std::shared_ptr<MLIRContext> getSharedContext() {
+  constexpr unsigned usesOfOne = 128;
+  static auto &current = *new std::shared_ptr<MLIRContext>;
+  static unsigned uses = 0;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  if (uses++ % usesOfOne != 0)
+    return current;
+
+  DialectRegistry registry;
+  registerDialects(registry);
+  current = std::make_shared<MLIRContext>(registry, MLIRContext::Threading::DISABLED);
+  current->loadAllAvailableDialects();
+  // A pool turns the context's locks on. With one worker, MLIR never starts it, so `fork` is safe.
+  static auto &pool = *new llvm::StdThreadPool(llvm::hardware_concurrency(1));
+  current->setThreadPool(pool);
+  current->printOpOnDiagnostic(false);
+  current->getDiagEngine().registerHandler([](Diagnostic &diagnostic) {
+    if (firstError && !*firstError && diagnostic.getSeverity() == DiagnosticSeverity::Error)
+      *firstError = Report{diagnostic.getLocation(), diagnostic.str()};
+    return success(firstError != nullptr);
+  });
+  return current;
 }
+
+std::shared_ptr<Source> Source::open(const std::string &path, std::optional<std::string_view> text, SourceOptions options) {
+  auto file = text ? std::make_unique<dsl::SourceFile>(path, *text) : dsl::SourceFile::read(path);
+  const std::shared_ptr<Source> source = withLargeStack([&] {
+    return path.ends_with(".mlir") ? openMlirSource(std::move(file), std::move(options))
+                                   : std::make_shared<Source>(std::move(file), std::move(options));
+  });
+  source->origin.source = text;
+  return source;
+}
+
+Source::Source(std::unique_ptr<dsl::SourceFile> file, SourceOptions options)
+    : origin{file->path(), std::nullopt, options.importPaths, options.defines}, timer{options.timer},
+      frontend(std::move(file), std::move(options)) {}
 
 Site Source::locate(Location location, StringRef message) {
   SmallVector<FileLineColRange> places;
@@ -58,7 +96,7 @@ Site Source::locate(Location location, StringRef message) {
   if (!chain.empty())
     return {dsl::formatPosition(chain.front()), message.str(), dsl::formatContext(chain)};
   if (places.empty())
-    return {path, message.str(), ""};
+    return {origin.file, message.str(), ""};
   return {(places.front().getFilename().getValue() + ":" + Twine(places.front().getStartLine()) +
            ":" + Twine(places.front().getStartColumn()))
               .str(),
@@ -71,7 +109,7 @@ void Source::require(function_ref<LogicalResult()> action) {
   if (succeeded(action()))
     return;
   const Site site = report ? locate(report->location, report->message)
-                           : Site{path, "cannot compile the kernel", ""};
+                           : Site{origin.file, "cannot compile the kernel", ""};
   throw SourceError(site.position + ": error: " + site.message + site.context);
 }
 
@@ -81,6 +119,8 @@ void Source::runPasses(ModuleOp module, function_ref<void(OpPassManager &)> buil
   // The input has been verified, and the tests verify every step through tile-opt.
   passes.enableVerifier(false);
 #endif
+  if (timer.receiver)
+    passes.addInstrumentation(std::make_unique<PassTimer>(timer));
   build(passes);
   require([&] { return passes.run(module); });
 }

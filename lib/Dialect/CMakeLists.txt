@@ -4,4 +4,4 @@ tile_mlir_library(
   SOURCES Builder.cpp CollectiveOps.cpp DebugOps.cpp ElementwiseOps.cpp IndexOps.cpp
           KernelAttributes.cpp Layout.cpp MathTable.cpp MemoryOps.cpp ShapeOps.cpp TileDialect.cpp
           Types.cpp VerifyKernel.cpp
-  LINK TileRuntime MLIRArithDialect MLIRFuncDialect MLIRMathDialect MLIRSCFDialect MLIRTransformUtils MLIRVectorDialect)
+  LINK TileBase MLIRArithDialect MLIRFuncDialect MLIRMathDialect MLIRSCFDialect MLIRTransformUtils MLIRVectorDialect)

@@ -33,7 +33,7 @@ LogicalResult MathOp::verify() {
   const MathFunction *function = findMathFunction(getFunction(), getInputs().getTypes());
   if (!function)
     return emitOpError() << "has no function '" << getFunction() << "' for these operand types";
-  if (Type expected = function->getResultType(getContext());
+  if (Type expected = ir::getResultType(*function, getContext());
       getElementTypeOrSelf(getType()) != expected)
     return emitOpError() << "'" << getFunction() << "' gives " << expected;
   return success();

@@ -31,7 +31,7 @@ struct Versioned {
   Described tensor;
 };
 
-uint8_t codeOf(ElementType type) {
+constexpr uint8_t codeOf(ElementType type) {
   switch (type.part) {
   case DType::Bool:
     return 6;
@@ -47,15 +47,18 @@ uint8_t codeOf(ElementType type) {
 }
 
 ElementType findType(const Described &tensor) {
-  auto matches = [&](ElementType type) {
-    return tensor.code == codeOf(type) && tensor.bits == 8 * type.bytes() && tensor.lanes == 1;
-  };
-  for (const DTypeInfo &info : allDTypes)
-    if (matches(info.dtype))
-      return info.dtype;
-  for (ElementType type : {complex32, complex64, complex128})
-    if (matches(type))
-      return type;
+  // By code and by bytes.
+  static constexpr auto table = [] {
+    std::array<std::array<std::optional<ElementType>, 17>, 13> types;
+    for (const DTypeInfo &info : allDTypes)
+      types[codeOf(info.dtype)][sizeOf(info.dtype)] = std::optional<ElementType>(info.dtype);
+    for (ElementType type : {complex32, complex64, complex128})
+      types[codeOf(type)][type.bytes()] = std::optional(type);
+    return types;
+  }();
+  if (tensor.code < table.size() && tensor.bits % 8 == 0 && tensor.bits <= 128 && tensor.lanes == 1)
+    if (const std::optional<ElementType> type = table[tensor.code][tensor.bits / 8])
+      return *type;
   throw Error("the DLPack type with code " + std::to_string(tensor.code) + ", " +
               std::to_string(tensor.bits) + " bits and " + std::to_string(tensor.lanes) +
               " lanes is not supported");
@@ -121,6 +124,26 @@ template <typename Form> Form *share(const Tensor &tensor) {
 }
 
 } // namespace
+
+Argument argumentOfDLPack(const void *tensor) {
+  const auto &described = require<Described>(tensor);
+  // The elements from the first to the last. What is unusual goes the long way, with its checks.
+  constexpr uint64_t usual = uint64_t{1} << 40;
+  __uint128_t reach = 1;
+  bool isUsual = described.rank >= 0 && described.shape;
+  for (int32_t axis = 0; axis < described.rank && isUsual; ++axis) {
+    const uint64_t last = described.shape[axis] - 1, stride = described.strides ? described.strides[axis] : static_cast<uint64_t>(reach);
+    reach += __uint128_t{last} * stride;
+    isUsual = (last | stride) < usual && reach < usual;
+  }
+  if (!isUsual || !described.data)
+    return Tensor::borrowDLPack(tensor);
+  const ElementType type = findType(described);
+  Argument argument = Pointer{findDevice(described), type.part, static_cast<std::byte *>(described.data) + described.byteOffset};
+  argument.kind = Argument::Kind::Buffer;
+  argument.bytes = static_cast<size_t>(reach) * type.bytes();
+  return argument;
+}
 
 Tensor Tensor::borrowDLPack(const void *tensor) {
   return tile::view(require<Described>(tensor), nullptr);

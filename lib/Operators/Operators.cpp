@@ -6,7 +6,7 @@
 #include "Builtins.h"
 #include "Promotion.h"
 #include "Support.h"
-#include "tile/Operators/ScalarFunction.h"
+#include "ScalarFunction.h"
 
 #include <algorithm>
 #include <cmath>

@@ -30,6 +30,8 @@ PlanCache::PlanCache(const PointwiseFunction &function, Operands inputs,
   for (const Tensor &output : outputs)
     output ? describe(output) : key.push_back(absent);
 
+  if (isRecording())
+    return;
   thread_local std::vector<Entry> entries(64);
   const std::string_view bytes(reinterpret_cast<const char *>(key.data()),
                                key.size() * sizeof(key[0]));

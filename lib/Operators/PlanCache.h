@@ -32,7 +32,8 @@ private:
   const Operands inputs;
   Small<int64_t, 64> key;
   Small<const Tensor *> described;
-  /// Null for the calls that are not kept: those with terms, text, or 0-d tensors on the CPU.
+  /// Null for the calls that are not kept: those with terms, text, or 0-d tensors on the CPU,
+  /// and all while a manifest is recorded.
   Entry *slot = nullptr;
 };
 

@@ -1,4 +1,6 @@
+#include "CallRecord.h"
 #include "PlanCache.h"
+#include "tile/Runtime/Backend.h"
 
 #include <mutex>
 
@@ -78,11 +80,25 @@ std::vector<Tensor> Pointwise::operator()(Operands inputs, const CallOptions &op
         return Tensor::empty(step.device, dtype, std::move(shape), std::move(strides),
                              options.stream);
       });
-  if (outputs.front().size() > 0) {
-    const Plan plan = fusion.plan(outputs);
-    plan.launch(options.stream);
-    cache.keep(plan, outputs);
-  }
+  if (outputs.front().size() == 0)
+    return outputs;
+  auto launch = [&](const Fusion &which) {
+    try {
+      const std::optional<Plan> plan = which.plan(outputs);
+      if (!plan)
+        return false;
+      const size_t variants = plan->kernel->variantCount();
+      plan->launch(options.stream);
+      if (isRecording() && plan->kernel->variantCount() != variants)
+        record(describeCall(fusion, outputs));
+      cache.keep(*plan, outputs);
+      return true;
+    } catch (const BundleMiss &) {
+      return false;
+    }
+  };
+  if (!launch(fusion) && !launch(Fusion(step, options.out, Pattern::General)))
+    throw BundleMiss("this call of '" + name() + "' on " + toString(step.device.backend().target()), describeCall(fusion, outputs));
   return outputs;
 }
 

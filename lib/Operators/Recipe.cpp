@@ -38,15 +38,15 @@ public:
       : fusion(fusion), root(*fusion.steps.back()), tensors(listTensors(outputs)),
         limits(combineLimits({fusion.steps.data(), fusion.steps.size()})),
         tiling({tensors.data(), tensors.size()}, fusion.loaded.size(),
-               {root.shape.data(), root.shape.size()}, root.device, limits.tileSize),
-        isWide(needsWideIndex()) {
+               {root.shape.data(), root.shape.size()}, root.device, limits.tileSize, isGeneral()),
+        isWide(isGeneral() || needsWideIndex()) {
     int64_t tiles = 1;
     for (const Tiling::Axis &axis : tiling.axes)
       tiles *= axis.countTiles();
     programs = std::min({tiles, limits.programs ? limits.programs : tiles, int64_t{INT32_MAX}});
 
     item(isWide ? DType::I64 : DType::I32);
-    programs < tiles ? index(tiles) : item(Word::None);
+    programs < tiles || isGeneral() ? index(tiles) : item(Word::None);
     tuple([&] { std::ranges::for_each(tiling.axes, [&](const auto &axis) { writeAxis(axis); }); });
     tuple([&] {
       for (size_t i = 0; i < fusion.loaded.size(); ++i)
@@ -65,16 +65,20 @@ public:
     });
   }
 
-  Plan finish() {
+  std::optional<Plan> finish() {
+    if (isGeneral() && (tiling.dimensions.size() > Tiling::generalRank || arguments.size() > maxParameters))
+      return std::nullopt;
     const Kernel &kernel = findKernel();
     // By itself, the compiler gives none of these tiles more than 8 warps.
     const int64_t most = limits.warps ? limits.warps : 32, warps = tiling.warps ? tiling.warps : 8;
     if (tiling.warps || most < warps)
       arguments.push_back(arg("num_warps") = std::bit_floor<uint64_t>(std::min(most, warps)));
-    return {&kernel, root.device, programs, std::move(arguments), std::move(addresses)};
+    return Plan{&kernel, root.device, programs, std::move(arguments), std::move(addresses)};
   }
 
 private:
+  bool isGeneral() const { return fusion.pattern == Pattern::General; }
+
   Small<const Tensor *> listTensors(std::span<const Tensor> outputs) const {
     Small<const Tensor *> all = fusion.loaded;
     for (const Tensor &output : outputs)
@@ -83,7 +87,7 @@ private:
   }
 
   size_t findLoaded(const Tensor &tensor) const {
-    return findIndex(fusion.loaded, [&](const Tensor *one) { return isSameTensor(*one, tensor); });
+    return findIndex(fusion.loaded, [&](const Tensor *one) { return isGeneral() ? one == &tensor : isSameTensor(*one, tensor); });
   }
 
   /// Offsets need not fit: the compiler widens those of a large buffer.
@@ -157,7 +161,7 @@ private:
     const ElementType type = tensor.dtype();
     const DType moved = type == complex32 ? DType::U32 : type == complex64 ? DType::U64 : type.part;
     const auto [low, high] = tensor.reach();
-    const std::optional<int64_t> runs = findUnit(number);
+    const std::optional<int64_t> runs = isGeneral() ? std::nullopt : findUnit(number);
     const int64_t unit = runs.value_or(1);
     addresses.push_back({arguments.size(), &tensor});
     tuple([&, low = low, high = high] {
@@ -166,13 +170,13 @@ private:
                 Value);
       item(type.part);
       item(int64_t{type.isComplex});
-      tiling.starts[number] ? index(tiling.starts[number], unit) : item(0);
+      tiling.starts[number] || isGeneral() ? index(tiling.starts[number], unit) : item(0);
       tuple([&] {
         for (const Tiling::Axis &axis : tiling.axes)
           tuple([&] {
             for (size_t i = 0; i < axis.dimensions.size(); ++i) {
               const int64_t coefficient = tiling.coefficient(axis, i, number);
-              coefficient == 0 || (i == 0 && coefficient == 1 && runs) ? item(coefficient)
+              (coefficient == 0 && !isGeneral()) || (i == 0 && coefficient == 1 && runs) ? item(coefficient)
                                                                        : index(coefficient, unit);
             }
           });
@@ -267,7 +271,13 @@ private:
     std::vector<const ScalarFunction *> functions;
     for (const Step *step : fusion.steps)
       functions.push_back(step->applied);
-    const Kernel kernel(root.function.scalar->makeKernel(spell(), functions, declare(isWide)));
+    const ScalarFunction *maker = root.function.scalar.get();
+    for (const ScalarFunction *function : functions)
+      maker = function->supply > maker->supply ? function : maker;
+    for (const ScalarFunction *function : functions)
+      if (function->supply != maker->supply && function->origin.file != builtinFile)
+        throw Error("'" + function->name + "' is from source, so it cannot be fused with '" + maker->name + "' from a bundle");
+    const Kernel kernel(maker->makeKernel(spell(), functions, declare(isWide)));
     const std::scoped_lock lock(keeper->mutex);
     return keeper->kernels.try_emplace(std::string(key()), kernel).first->second;
   }
@@ -285,7 +295,14 @@ private:
 
 } // namespace
 
-Fusion::Fusion(const Step &root, std::span<const Tensor> outputs) {
+std::string nameRecipe(std::string_view recipe, std::span<const ScalarFunction *const> functions) {
+  std::string text;
+  for (const ScalarFunction *function : functions)
+    text += toString(Constant(function->origin.file)) + ":" + function->name + " ";
+  return text.append(recipe);
+}
+
+Fusion::Fusion(const Step &root, std::span<const Tensor> outputs, Pattern pattern) : pattern(pattern) {
   const std::string &name = root.function.scalar->name;
   auto describe = [](const Tensor &tensor) {
     return "shape " + formatDims(tensor.shape()) + " and strides " + formatDims(tensor.strides());
@@ -315,7 +332,7 @@ Fusion::Fusion(const Step &root, std::span<const Tensor> outputs) {
           throw Error("an output of '" + name + "' with " + describe(output) +
                       " partly overlaps an input with " + describe(*input));
       if (!isHostScalar(*input) && std::ranges::none_of(loaded, [&](const Tensor *one) {
-            return isSameTensor(*one, *input);
+            return pattern == Pattern::Own && isSameTensor(*one, *input);
           }))
         loaded.push_back(input);
     }
@@ -335,6 +352,6 @@ void Fusion::visit(const Step &step) {
                 " results; evaluate a part of it first");
 }
 
-Plan Fusion::plan(std::span<const Tensor> outputs) const { return Recipe(*this, outputs).finish(); }
+std::optional<Plan> Fusion::plan(std::span<const Tensor> outputs) const { return Recipe(*this, outputs).finish(); }
 
 } // namespace tile

@@ -26,17 +26,22 @@ struct Plan {
   Small<Address> addresses;
 };
 
+/// `General` is slow, and serves any shapes and strides. A bundle has it for each call that it has.
+enum class Pattern : uint8_t { Own, General };
+
 class Fusion {
 public:
   /// Refuses outputs that overlap anything but the very elements that they are computed from.
-  Fusion(const Step &root, std::span<const Tensor> outputs);
+  Fusion(const Step &root, std::span<const Tensor> outputs, Pattern pattern = Pattern::Own);
 
-  /// `outputs` has all of them, and they are not empty.
-  Plan plan(std::span<const Tensor> outputs) const;
+  /// `outputs` has all of them, and they are not empty. Nothing if the general pattern
+  /// has too few dimensions or parameters for the call.
+  std::optional<Plan> plan(std::span<const Tensor> outputs) const;
 
+  const Pattern pattern;
   /// Each after those that it uses, so the root is last.
   Small<const Step *, 4> steps;
-  /// The tensors that are loaded, each once.
+  /// The tensors that are loaded, each once; in the general pattern, once for each use.
   Small<const Tensor *> loaded;
 
 private:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Support.h"
-#include "tile/Operators/ScalarFunction.h"
+#include "ScalarFunction.h"
 #include "tile/Runtime/Kernel.h"
 
 #include <atomic>
@@ -10,8 +10,6 @@
 #include <unordered_map>
 
 namespace tile {
-
-enum class ComplexMode : uint8_t { None, Elementwise, Cross, Fallback };
 
 /// What a `Pointwise` is a handle to.
 struct PointwiseFunction {

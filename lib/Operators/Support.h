@@ -31,6 +31,9 @@ inline std::byte *lowestOf(const Tensor &tensor) {
   return tensor.data() + tensor.reach().first * static_cast<int64_t>(tensor.dtype().bytes());
 }
 
+/// What `Tensor::borrowDLPack` would convert to, without allocating.
+Argument argumentOfDLPack(const void *tensor);
+
 /// The one device of a call's tensors, or the CPU if it has none.
 Device findDevice(const std::string &callee, Operands inputs, std::span<const Tensor> outputs);
 

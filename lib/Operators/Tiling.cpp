@@ -31,17 +31,24 @@ int64_t chooseRun(int64_t extent, bool isCpu, size_t narrowestBytes) {
 } // namespace
 
 Tiling::Tiling(std::span<const Tensor *const> tensors, size_t lead, std::span<const int64_t> shape,
-               Device device, int64_t maxTileSize) {
+               Device device, int64_t maxTileSize, bool isGeneral) {
   merge(tensors, lead, shape);
+  auto withinLimit = [&](int64_t size) { return maxTileSize ? std::min<int64_t>(size, std::bit_floor<uint64_t>(maxTileSize)) : size; };
+  if (isGeneral) {
+    dimensions.resize(std::max(dimensions.size(), generalRank), {1, Small<int64_t>(tensors.size())});
+    Axis &axis = axes.emplace_back();
+    for (unsigned dimension = 0; dimension < dimensions.size(); ++dimension)
+      append(axis, dimension);
+    axis.length = axis.block = withinLimit(256);
+    return;
+  }
   chooseAxes(lead);
 
   const bool isCpu = device == Device::cpu();
   size_t narrowestBytes = tensors[lead]->dtype().bytes();
   for (const Tensor *tensor : tensors)
     narrowestBytes = std::min(narrowestBytes, tensor->dtype().bytes());
-  const int64_t tileSize = chooseTileSize({axes.data(), axes.size()}, isCpu, narrowestBytes);
-  chooseLengths(maxTileSize ? std::min<int64_t>(tileSize, std::bit_floor<uint64_t>(maxTileSize))
-                            : tileSize);
+  chooseLengths(withinLimit(chooseTileSize({axes.data(), axes.size()}, isCpu, narrowestBytes)));
   for (Axis &axis : axes) {
     axis.block = axis.length;
     if (axis.dimensions.size() > 1)

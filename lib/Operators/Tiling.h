@@ -9,11 +9,13 @@ namespace tile {
 struct Tiling {
   /// Fewer consecutive elements than this leave most of a memory transaction unused.
   static constexpr int64_t shortRun = 16;
+  /// The general pattern has one axis with this many dimensions.
+  static constexpr size_t generalRank = 8;
 
   /// `tensors` broadcast to `shape`, which is not empty. Those before `lead` are inputs. That
   /// one is an output, whose memory order is followed.
   Tiling(std::span<const Tensor *const> tensors, size_t lead, std::span<const int64_t> shape,
-         Device device, int64_t maxTileSize);
+         Device device, int64_t maxTileSize, bool isGeneral);
 
   /// One or more axes of the shape that all tensors step through evenly.
   struct Dimension {

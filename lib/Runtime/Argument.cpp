@@ -1,6 +1,7 @@
 #include "tile/Runtime/Grid.h"
 #include "tile/Runtime/Signature.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -56,6 +57,36 @@ std::optional<ParameterType> parseParameterType(std::string_view text) {
   return std::nullopt;
 }
 
+std::string toString(ParameterType type, ArgumentFacts facts) {
+  return toString(type) + (facts.isOne ? "=1" : facts.multipleOf > 1 ? ":" + std::to_string(facts.multipleOf) : "");
+}
+
+std::optional<Target> parseTarget(std::string_view text) {
+  for (unsigned level = 1; level <= 4; ++level)
+    if (const Target target{DeviceKind::Cpu, level}; text == "cpu" ? level == hostCpuLevel() : text == toString(target))
+      return target;
+  Target target;
+  const char *end = text.end() - (text.ends_with('a') ? 1 : 0);
+  if (text.starts_with("sm_") && std::from_chars(text.begin() + 3, end, target.arch) == std::from_chars_result{end, std::errc()})
+    return target;
+  return std::nullopt;
+}
+
+std::string toString(Target target) {
+  if (target.kind == DeviceKind::Cuda)
+    return "sm_" + std::to_string(target.arch);
+  const unsigned level = cpuLevelOf(target);
+  return (target.kind == DeviceKind::Sim ? "sim on x86-64" : "x86-64") + (level > 1 ? "-v" + std::to_string(level) : "");
+}
+
+bool Signature::operator==(const Signature &other) const {
+  auto floatOf = [](const Binding &binding) { return std::get_if<double>(std::get_if<Constant>(&binding)); };
+  return options == other.options &&
+         std::ranges::equal(bindings, other.bindings, [&](const Binding &a, const Binding &b) {
+           return floatOf(a) && floatOf(b) ? std::bit_cast<uint64_t>(*floatOf(a)) == std::bit_cast<uint64_t>(*floatOf(b)) : a == b;
+         });
+}
+
 Argument Argument::of(const Constant &constant) {
   return std::visit([](const auto &value) { return Argument(value); }, constant);
 }
@@ -85,16 +116,25 @@ Constant Argument::toConstant() const {
   throw Error("a buffer is not a compile-time value");
 }
 
-int64_t Meta::operator[](std::string_view name) const {
+const Argument &Meta::argument(size_t index) const {
+  if (index >= parameterNames.size() || !values[index])
+    throw Error((index < parameterNames.size() ? "'" + parameterNames[index] + "'" : "an argument") + " is read before it has a value");
+  return *values[index];
+}
+
+const Argument &Meta::argument(std::string_view name) const {
   // Meta-parameters come last.
-  for (size_t i = parameterNames.size(); i-- > 0;) {
-    if (parameterNames[i] != name)
-      continue;
-    if (values[i]->kind != Argument::Kind::Int && values[i]->kind != Argument::Kind::Bool)
-      throw Error("the grid reads '" + std::string(name) + "', which is not an integer");
-    return static_cast<int64_t>(values[i]->bits);
-  }
+  for (size_t i = parameterNames.size(); i-- > 0;)
+    if (parameterNames[i] == name)
+      return argument(i);
   throw Error("the grid reads '" + std::string(name) + "', which is not a parameter of the kernel");
+}
+
+int64_t Meta::operator[](std::string_view name) const {
+  const Argument &value = argument(name);
+  if (value.kind != Argument::Kind::Int && value.kind != Argument::Kind::Bool)
+    throw Error("the grid reads '" + std::string(name) + "', which is not an integer");
+  return static_cast<int64_t>(value.bits);
 }
 
 } // namespace tile

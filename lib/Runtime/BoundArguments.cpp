@@ -27,8 +27,7 @@ bool fits(const Argument &integer, DType dtype) {
 
 } // namespace
 
-BoundArguments::BoundArguments(const KernelSource &kernel, std::span<const Argument> defaults,
-                               std::span<const Argument> arguments)
+BoundArguments::BoundArguments(const KernelSource &kernel, std::span<const Argument> arguments)
     : kernel(kernel) {
   const std::vector<std::string> &names = kernel.parameterNames;
   std::fill_n(values.begin(), names.size(), nullptr);
@@ -57,7 +56,10 @@ BoundArguments::BoundArguments(const KernelSource &kernel, std::span<const Argum
     values[index] = &argument;
     next = index + 1;
   }
+}
 
+void BoundArguments::complete(std::span<const Argument> defaults) {
+  const std::vector<std::string> &names = kernel.parameterNames;
   for (size_t i = 0; i < names.size(); ++i) {
     if (values[i])
       continue;
@@ -106,6 +108,10 @@ std::optional<ParameterType> BoundArguments::runtimeType(size_t index) const {
     checkDeclaredType(index, *parameter.type);
     return parameter.type;
   }
+  return naturalType(argument);
+}
+
+std::optional<ParameterType> naturalType(const Argument &argument) {
   switch (argument.kind) {
   case Kind::Buffer:
   case Kind::Pointer:
@@ -159,7 +165,9 @@ Signature BoundArguments::signature() const {
   return signature;
 }
 
-void BoundArguments::refuse(size_t parameter, const std::string &why) const {
+bool isLaunchOption(std::string_view name) { return std::ranges::count(launchOptions, name) != 0; }
+
+void refuseArgument(const KernelSource &kernel, size_t parameter, const std::string &why) {
   throw Error("argument '" + kernel.parameterNames[parameter] + "' of kernel '" + kernel.name +
               "' " + why);
 }

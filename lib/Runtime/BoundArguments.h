@@ -5,15 +5,19 @@
 
 namespace tile {
 
-/// Lives on the stack for one launch and allocates nothing.
+/// Throws an error about the argument of one parameter.
+[[noreturn]] void refuseArgument(const KernelSource &kernel, size_t parameter, const std::string &why);
+
+/// Lives on the stack and allocates nothing.
 class BoundArguments {
 public:
-  /// `defaults` has one entry for each parameter; it is used where the parameter has a default.
-  BoundArguments(const KernelSource &kernel, std::span<const Argument> defaults,
-                 std::span<const Argument> arguments);
+  BoundArguments(const KernelSource &kernel, std::span<const Argument> arguments);
+  /// Fills in the defaults, of which there is one for each parameter, and refuses a missing
+  /// argument. The functions after `has` need this.
+  void complete(std::span<const Argument> defaults);
 
+  bool has(size_t parameter) const { return values[parameter] != nullptr; }
   const Argument &operator[](size_t parameter) const { return *values[parameter]; }
-  Meta meta() const { return {kernel.parameterNames, values.data()}; }
 
   /// The type that an argument has at run time, or nothing if it is a constant of the kernel.
   std::optional<ParameterType> runtimeType(size_t parameter) const;
@@ -21,13 +25,11 @@ public:
   Backend &device(std::optional<Device> requested) const;
   Signature signature() const;
 
-  /// Throws an error about the argument of one parameter.
-  [[noreturn]] void refuse(size_t parameter, const std::string &why) const;
-
   const KernelSource &kernel;
   CompileOptions options;
 
 private:
+  [[noreturn]] void refuse(size_t parameter, const std::string &why) const { refuseArgument(kernel, parameter, why); }
   bool setOption(const Argument &argument);
   void checkDeclaredType(size_t parameter, ParameterType declared) const;
 

@@ -27,7 +27,7 @@ public:
     device.download(target, source, bytes);
   }
 
-  std::unique_ptr<Executable> load(CompiledKernel) override {
+  std::unique_ptr<Executable> load(const CompiledKernel &) override {
     throw Error(description() + " cannot load kernels");
   }
   void synchronize() override {

@@ -45,10 +45,10 @@ const std::string &Device::type() const { return impl->type; }
 int Device::ordinal() const { return impl->ordinal; }
 std::string Device::description() const { return impl->description(); }
 void Device::synchronize() const { impl->synchronize(); }
-double Device::time(const std::function<void()> &work) const { return impl->time(work); }
+double Device::time(const std::function<void()> &work) const { return impl->time(work, {}); }
 void Device::releaseMemory() const { impl->releaseMemory(); }
 
-double Backend::time(const std::function<void()> &work) {
+double Backend::time(const std::function<void()> &work, Stream) {
   const auto start = std::chrono::steady_clock::now();
   work();
   synchronize();

@@ -1,7 +1,7 @@
 tile_mlir_library(
   TileTarget
   PCH TileLoweringPch
-  SOURCES Host.cpp Libdevice.cpp Llvm.cpp Ptx.cpp
+  SOURCES Host.cpp Libdevice.cpp LineInfo.cpp Llvm.cpp Ptx.cpp
   LINK TileConversion MLIRTargetLLVMIRExport ${TILE_LLVM_LIBRARIES})
 
 find_file(TILE_LIBDEVICE libdevice.10.bc HINTS ENV CUDA_HOME /usr/local/cuda /usr/lib/cuda

@@ -5,11 +5,29 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+
+#include <mutex>
 
 namespace tile::ir {
 
+void registerTargets() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+  });
+}
+
 std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context,
-                                        const llvm::TargetMachine &machine) {
+                                        const llvm::TargetMachine &machine, const Timer &timer) {
+  const Timer::Stage stage{timer, "translate to LLVM"};
   std::unique_ptr<llvm::Module> result =
       translateModuleToLLVMIR(module, context, "kernel", /*disableVerification=*/true);
   if (!result)
@@ -19,7 +37,8 @@ std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &co
   return result;
 }
 
-void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline) {
+void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline, const Timer &timer) {
+  const Timer::Stage stage{timer, "optimise in LLVM"};
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraphs;
@@ -36,7 +55,8 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipe
 }
 
 std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine,
-                         llvm::CodeGenFileType type) {
+                         llvm::CodeGenFileType type, const Timer &timer) {
+  const Timer::Stage stage{timer, "generate code"};
   // Without a handler, LLVM ends the process on an error.
   std::string errors;
   module.getContext().setDiagnosticHandlerCallBack(

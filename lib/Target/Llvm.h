@@ -3,6 +3,7 @@
 
 #include "tile/Runtime/Error.h"
 #include "tile/Support/Mlir.h"
+#include "tile/Support/Timer.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
@@ -23,14 +24,19 @@ template <typename T> T check(llvm::Expected<T> value) {
   return std::forward<T>(*value);
 }
 
+/// Makes NVPTX and x86 known to LLVM, which must not happen while another thread looks for one.
+void registerTargets();
+
 std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context,
-                                        const llvm::TargetMachine &machine);
-void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline);
+                                        const llvm::TargetMachine &machine, const Timer &timer);
+void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline, const Timer &timer);
 /// Assembly text or an object file.
 std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine,
-                         llvm::CodeGenFileType type);
+                         llvm::CodeGenFileType type, const Timer &timer);
 std::string print(const llvm::Module &module);
 
+/// Turns the locations in a `gpu.module` into the form that LLVM writes line tables from.
+void addLineInfo(Operation *module);
 /// Adds the definitions of the libdevice functions that `module` declares. False if there are none.
 bool linkLibdevice(llvm::Module &module);
 

@@ -10,9 +10,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/TargetSelect.h"
-
-#include <mutex>
 
 namespace tile::ir {
 
@@ -21,34 +18,30 @@ namespace tile::ir {
 
 namespace {
 
+/// Every CUDA 12 driver reads PTX 8.0. The fp8 conversions of sm_89 need 8.1.
+StringRef getPtxFeature(unsigned arch) { return getPtxArch(arch) == 89 ? "+ptx81" : "+ptx80"; }
+
 std::unique_ptr<llvm::TargetMachine> makeMachine(unsigned arch) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    LLVMInitializeNVPTXTargetInfo();
-    LLVMInitializeNVPTXTarget();
-    LLVMInitializeNVPTXTargetMC();
-    LLVMInitializeNVPTXAsmPrinter();
-  });
+  registerTargets();
   const llvm::Triple triple("nvptx64-nvidia-cuda");
   std::string error;
   llvm::TargetOptions options;
   // This writes `.rn` on every add and multiply, which keeps the assembler from fusing them.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  // Every CUDA 12 driver reads PTX 8.0. The fp8 conversions of sm_89 need 8.1.
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, error)
           ->createTargetMachine(triple, "sm_" + std::to_string(getPtxArch(arch)),
-                                arch == 89 ? "+ptx81" : "+ptx80", options, std::nullopt,
+                                getPtxFeature(arch), options, std::nullopt,
                                 std::nullopt, llvm::CodeGenOptLevel::Less));
 }
 
 std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &context,
-                                         llvm::TargetMachine &machine) {
-  std::unique_ptr<llvm::Module> result = translate(module, context, machine);
+                                         llvm::TargetMachine &machine, const Timer &timer) {
+  std::unique_ptr<llvm::Module> result = translate(module, context, machine, timer);
   const std::string inlining =
-      linkLibdevice(*result) ? "nvvm-reflect,always-inline,globaldce,function(sroa)," : "";
+      timer.time("link libdevice", [&] { return linkLibdevice(*result); }) ? "nvvm-reflect,always-inline,globaldce,function(sroa)," : "";
   optimize(*result, machine,
-           inlining + "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg)");
+           inlining + "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg)", timer);
   return result;
 }
 
@@ -70,7 +63,7 @@ struct EmitPtxPass : impl::EmitPtxPassBase<EmitPtxPass> {
         const StringAttr ptx = b.getStringAttr(emitPtx(module, arch));
         const auto target =
             NVVM::NVVMTargetAttr::get(&getContext(), 2, "nvptx64-nvidia-cuda",
-                                      "sm_" + std::to_string(getPtxArch(arch)), "+ptx80");
+                                      "sm_" + std::to_string(getPtxArch(arch)), getPtxFeature(arch));
         gpu::BinaryOp::create(
             b, module.getLoc(), module.getName(), nullptr,
             gpu::ObjectAttr::get(target, gpu::CompilationTarget::Assembly, ptx, nullptr, nullptr));
@@ -92,17 +85,18 @@ unsigned getPtxArch(unsigned arch) {
   throw Error("Tile needs sm_80 or later, but the target is sm_" + std::to_string(arch));
 }
 
-std::string emitPtx(Operation *module, unsigned arch) {
+std::string emitPtx(Operation *module, unsigned arch, const Timer &timer) {
+  if (!getenv("NOLINE")) timer.time("add line information", [&] { addLineInfo(module); });
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   const std::unique_ptr<llvm::TargetMachine> machine = makeMachine(arch);
-  return generateCode(*makeModule(module, context, *machine), *machine,
-                      llvm::CodeGenFileType::AssemblyFile);
+  return generateCode(*makeModule(module, context, *machine, timer), *machine,
+                      llvm::CodeGenFileType::AssemblyFile, timer);
 }
 
 std::string emitGpuLlvm(Operation *module, unsigned arch) {
   llvm::LLVMContext context;
-  return print(*makeModule(module, context, *makeMachine(arch)));
+  return print(*makeModule(module, context, *makeMachine(arch), {}));
 }
 
 } // namespace tile::ir

@@ -1,2 +1,2 @@
 add_library(TileTensor STATIC HostTensor.cpp TensorFiles.cpp WriteFiles.cpp)
-target_link_libraries(TileTensor PUBLIC TileOperators PRIVATE TileLlvmHeaders LLVMSupport)
+target_link_libraries(TileTensor PRIVATE TileLlvmHeaders LLVMSupport)

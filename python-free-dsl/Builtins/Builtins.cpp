@@ -4,6 +4,8 @@
 
 #include "mlir/IR/Verifier.h"
 
+#include <thread>
+
 namespace tile::dsl {
 
 const CallArgument &BuiltinCall::find(StringRef name) const {
@@ -91,8 +93,12 @@ Builtin findBuiltin(StringRef name) {
 void requireValid(mlir::Operation *op) {
   std::string message;
   {
-    mlir::ScopedDiagnosticHandler capture(
-        op->getContext(), [&](mlir::Diagnostic &diagnostic) { message = diagnostic.str(); });
+    // Other threads report to the same context.
+    mlir::ScopedDiagnosticHandler capture(op->getContext(), [&, own = std::this_thread::get_id()](mlir::Diagnostic &diagnostic) {
+      if (own == std::this_thread::get_id())
+        message = diagnostic.str();
+      return mlir::success(own == std::this_thread::get_id());
+    });
     if (mlir::succeeded(op->getName().verifyInvariants(op)) &&
         mlir::succeeded(op->getName().verifyRegionInvariants(op)))
       return;

@@ -29,14 +29,14 @@ Value commonType(BuiltinCall &call) {
 }
 
 /// Picks the row whose integer operands are integers, at the precision of the widest float.
-const ir::MathFunction *chooseRow(StringRef name, ArrayRef<Value> operands) {
+const MathFunction *chooseRow(StringRef name, ArrayRef<Value> operands) {
   const auto types = llvm::map_to_vector(operands, Semantics::typeOf);
   const bool isWide = llvm::any_of(operands, [](const Value &operand) {
     return operand.is<Tensor>() && operand.get<Tensor>()->type.is(DType::F64);
   });
-  const ir::MathFunction *best = nullptr;
+  const MathFunction *best = nullptr;
   size_t fewestConversions = operands.size();
-  for (const ir::MathFunction &row : ir::getMathTable()) {
+  for (const MathFunction &row : getMathTable()) {
     if (row.name != name || row.signature.size() != operands.size() + 1)
       continue;
     size_t conversions = 0;
@@ -63,7 +63,7 @@ Value libdevice(BuiltinCall &call) {
   Semantics &rules = call.rules();
   const std::string name = call.text("name");
   const std::vector<Value> operands = iterate(call["operands"]);
-  const ir::MathFunction *row = chooseRow(name, operands);
+  const MathFunction *row = chooseRow(name, operands);
   if (!row)
     complain("'" + name + "' is not defined for " + toText(call["operands"]));
 
@@ -75,7 +75,7 @@ Value libdevice(BuiltinCall &call) {
   };
   auto emit = [&](mlir::ValueRange values) {
     const mlir::Type result =
-        ir::findMathFunction(name, values.getTypes())->getResultType(rules.b.getContext());
+        ir::getResultType(*ir::findMathFunction(name, values.getTypes()), rules.b.getContext());
     return rules.b.make<ir::MathOp>(ir::withElement(values[0].getType(), result), name, values);
   };
   const std::vector<mlir::Type> doubles(operands.size(), rules.b.getF64Type());

@@ -1,6 +1,7 @@
 // The primitives under Python's own builtins and Triton's compile-time functions.
 #include "Builtins/Builtins.h"
 #include "Evaluator/Constants.h"
+#include "Evaluator/Tracer.h"
 #include "tile/Dialect/MathTable.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -15,11 +16,13 @@ Value kindOf(BuiltinCall &call) {
   requireKnown(value);
   static constexpr std::array<const char *, std::variant_size_v<Value::variant>> names = {
       "NoneType", "bool", "int",   "float",    "str",    "dtype", "tensor",
-      "tuple",    "dict", "range", "function", "module", "",      "ellipsis"};
+      "tuple",    "dict", "range", "function", "module", "",      "ellipsis", "traced"};
   return value.is<Tuple>() ? value.get<Tuple>()->kind : names[value.index()];
 }
 
 Value makeInt(BuiltinCall &call) {
+  if (const auto *traced = call["x"].get<Traced>())
+    return Tracer::call("int", *traced);
   const Value value = toCompileTime(call["x"]);
   if (std::optional<Integer> integer = toInteger(value))
     return *integer;
@@ -32,6 +35,8 @@ Value makeInt(BuiltinCall &call) {
 }
 
 Value makeFloat(BuiltinCall &call) {
+  if (const auto *traced = call["x"].get<Traced>())
+    return Tracer::call("float", *traced);
   const Value value = toCompileTime(call["x"]);
   if (std::optional<double> real = toDouble(value))
     return *real;
@@ -46,6 +51,8 @@ Value makeFloat(BuiltinCall &call) {
 }
 
 Value hostMath(BuiltinCall &call) {
+  if (const auto *traced = call["x"].get<Traced>())
+    return Tracer::call(call.text("name"), *traced);
   const double x = call.with("x", [&](const Value &value) {
     std::optional<double> real = toDouble(toCompileTime(value));
     if (!real)
@@ -54,7 +61,7 @@ Value hostMath(BuiltinCall &call) {
     return *real;
   });
   const std::string name = call.text("name");
-  const auto *row = llvm::find_if(ir::getMathTable(), [&](const ir::MathFunction &function) {
+  const auto row = std::ranges::find_if(getMathTable(), [&](const MathFunction &function) {
     return function.name == name && function.signature == "dd";
   });
   return name == "sqrt"
@@ -101,6 +108,7 @@ ArrayRef<NamedBuiltin> getPythonBuiltins() {
       {"_kind", kindOf},
       {"_host_math", hostMath},
       {"_range", makeRange},
+      {"_traced", [](BuiltinCall &call) { return Tracer::call(call.text("name"), *call["value"].get<Traced>()); }},
       {"_object",
        [](BuiltinCall &call) -> Value {
          return Tuple{iterate(call["fields"]), call.text("kind")};

@@ -54,6 +54,10 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
     found = found ? found : findMethod(object, "_methods.dtype", name, site);
   } else if (const auto *tuple = object.get<Tuple>()) {
     found = findMethod(object, "_methods." + tuple->kind, name, site);
+  } else if (object.is<Traced>()) {
+    found = name.starts_with("_") ? std::nullopt : findMethod(object, "_methods.traced", name, site);
+    if (!found)
+      complain("a heuristic cannot use '" + name + "' of an argument");
   } else if (object.is<Function>() && name == "__name__") {
     found = toText(object);
   } else if (object.is<std::string>() || object.is<Dict>() || object.isNumber()) {
@@ -75,6 +79,10 @@ Value Evaluator::evaluateAttribute(const Expr &expr) {
   if (object.is<Unknown>() || (object.is<Module *>() && !(*object.get<Module *>())->isLibrary))
     if (std::optional<Value> builtIn = program.lookUp(program.library("_flag_gems"), expr.text))
       return *builtIn;
+  // A heuristic compares the type of a buffer with PyTorch's.
+  if (const auto *unknown = object.get<Unknown>(); unknown && unknown->name == "torch" && program.callsPlainFunctions)
+    if (const std::optional<DType> dtype = parseDType(expr.text))
+      return *dtype;
   if (const auto *module = object.get<Module *>())
     return program.member(**module, expr.text);
 

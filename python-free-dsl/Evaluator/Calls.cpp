@@ -7,7 +7,7 @@ Value Evaluator::evaluateCall(const Expr &expr) {
   const Expr &calleeExpr = *expr.operands[0];
   Value callee = evaluate(calleeExpr);
   const auto *function = callee.get<Function>();
-  if (!function || function->info->kind == FunctionInfo::Host) {
+  if (!function || !program.canCall(*function->info)) {
     const std::string name = dottedName(calleeExpr);
     if (program.hasDefines() && program.findDefine(name))
       return callee;
@@ -49,7 +49,7 @@ Value Evaluator::evaluateCall(const Expr &expr) {
 Value Evaluator::call(const Value &callee, std::vector<CallArgument> arguments, Span site) {
   requireKnown(callee);
   const auto *function = callee.get<Function>();
-  if (!function || function->info->kind == FunctionInfo::Host)
+  if (!function || !program.canCall(*function->info))
     throw Complaint{"cannot call " + describe(callee) +
                         (function ? ", which has no @triton.jit" : ""),
                     function != nullptr};
@@ -131,7 +131,7 @@ Value Evaluator::runBody(const FunctionInfo &function, ArrayRef<CallArgument> ar
   if (frame->callDepth >= maxCallDepth)
     complain("calls nest deeper than the limit of " + Twine(maxCallDepth) +
              "; a recursion must end at compile time");
-  for (const Expr *decorator : function.unknownDecorators)
+  for (const Expr *decorator : function.kind == FunctionInfo::Host ? ArrayRef<const Expr *>() : ArrayRef(function.unknownDecorators))
     program.warnOnce(formatDiagnostic("warning",
                                       "ignoring the unknown decorator '" + decorator->span.text() +
                                           "' of '" + def.name + "'",

@@ -1,5 +1,7 @@
 #include "Evaluator/Constants.h"
 
+#include "Evaluator/Tracer.h"
+
 #include "llvm/ADT/STLExtras.h"
 
 #include <cmath>
@@ -199,6 +201,8 @@ void requireKnown(const Value &value) {
 
 bool isTruthy(const Value &value) {
   requireKnown(value);
+  if (const auto *traced = value.get<Traced>())
+    return Tracer::decide(*traced);
   if (value.is<Tensor>()) {
     Value known = toCompileTime(value);
     if (known.is<Tensor>())
@@ -215,6 +219,8 @@ bool isTruthy(const Value &value) {
 bool areEqual(const Value &left, const Value &right) {
   requireKnown(left);
   requireKnown(right);
+  if (left.is<Traced>() || right.is<Traced>())
+    return isTruthy(Tracer::apply(Equal, left, right));
   if (left.isNumber() && right.isNumber())
     return order(Equal, left, right) == 0;
   if (left.is<Tuple>() && right.is<Tuple>())
@@ -227,6 +233,8 @@ bool areEqual(const Value &left, const Value &right) {
 }
 
 Value applyToConstant(Operator op, const Value &operand) {
+  if (const auto *traced = operand.get<Traced>())
+    return Tracer::apply(op, *traced);
   if (op == Not)
     return !isTruthy(operand);
   requireKnown(operand);
@@ -240,6 +248,8 @@ Value applyToConstant(Operator op, const Value &operand) {
 Value applyToConstants(Operator op, const Value &left, const Value &right) {
   requireKnown(left);
   requireKnown(right);
+  if ((left.is<Traced>() || right.is<Traced>()) && op != In && op != NotIn)
+    return Tracer::apply(op, left, right);
   switch (op) {
   case Is:
   case IsNot:

@@ -72,9 +72,9 @@ Value Evaluator::define(const FunctionDef &def) {
       info.builtin = findBuiltin(def.name);
     } else if (module.isLibrary && name == "property") {
       info.isProperty = true;
-    } else if (!llvm::is_contained<StringRef>(
-                   {"libentry", "register_triton_op", "autotune", "heuristics", "libtuner"},
-                   name)) {
+    } else if (name == "autotune" || name == "libtuner" || name == "heuristics") {
+      info.tuning.emplace_back(name != "heuristics", decorator);
+    } else if (name != "libentry" && name != "register_triton_op") {
       info.unknownDecorators.push_back(&callee);
     }
   }

@@ -15,6 +15,8 @@ namespace tile::dsl {
 /// A `Complaint` that has found its place in the source.
 struct EvaluationError {
   static EvaluationError of(const Stmt &invalid) { return {invalid.text, {invalid.errorSpan}}; }
+  /// The position and the message, on one line.
+  std::string summarize() const { return (chain.empty() ? "" : formatPosition(chain.front()) + ": ") + message; }
 
   std::string message;
   /// The place, and then the calls that led there.
@@ -135,6 +137,7 @@ private:
   // Statements.cpp
   void execute(const Stmt &stmt);
   void executeBlock(ArrayRef<const Stmt *> block, bool endsFunction = false);
+  bool appendToList(const Expr &call);
   void executeAssignment(const Stmt &stmt);
   void assign(const Expr &target, const Value &value);
   void unpack(const Expr &target, const Value &value);

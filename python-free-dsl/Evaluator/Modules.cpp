@@ -44,7 +44,7 @@ StringRef getLibraryText(StringRef name) {
 /// Each is parsed once in a process.
 static std::shared_ptr<const Tree> parseLibrary(StringRef name) {
   static std::mutex mutex;
-  static llvm::StringMap<std::shared_ptr<const Tree>> trees;
+  static auto &trees = *new llvm::StringMap<std::shared_ptr<const Tree>>;
   const StringRef text = getLibraryText(name);
   if (text.empty())
     return nullptr;
@@ -88,6 +88,14 @@ Module *Program::findLibrary(StringRef name) {
 Module &Program::library(StringRef name) { return *findLibrary(name); }
 
 Module *Program::load(StringRef folder, StringRef name, Module *importer, uint32_t position) {
+  const std::pair place(folder.str(), name.str());
+  if (const auto found = searches.find(place); found != searches.end())
+    return found->second;
+  Module *module = search(folder, name, importer, position);
+  return searches[place] = module;
+}
+
+Module *Program::search(StringRef folder, StringRef name, Module *importer, uint32_t position) {
   const std::string stem = name.empty() ? folder.str() : joinPath(folder, name);
   std::string file = findSource(joinPath(stem, "__init__"));
   bool isPackage = true;
@@ -225,7 +233,8 @@ const SourceFile *Program::findFile(StringRef file) const {
   return nullptr;
 }
 
-void Program::log(const std::string &message) const {
+void Program::log(const std::string &message) {
+  ++messages;
   if (options.log)
     options.log(message);
   else
@@ -233,6 +242,7 @@ void Program::log(const std::string &message) const {
 }
 
 void Program::warnOnce(const std::string &message) {
+  ++messages;
   if (warnings.insert(message).second)
     log(message);
 }

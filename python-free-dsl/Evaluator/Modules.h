@@ -32,7 +32,9 @@ struct Module {
   uint32_t importedAt = 0;
 
   /// What each statement binds a name to; empty while that is being worked out.
-  std::map<std::pair<const Stmt *, std::string>, std::optional<Value>> bindings;
+  /// The second holds what was found while `Program::callsPlainFunctions`.
+  using Bindings = std::map<std::pair<const Stmt *, std::string>, std::optional<Value>>;
+  std::array<Bindings, 2> bindings;
 };
 
 /// A file, and all that it imports. It keeps the text as it was when first read.
@@ -56,13 +58,25 @@ public:
   const Expr &parseExpression(StringRef text, StringRef role);
 
   const SourceFile *findFile(StringRef path) const;
-  void log(const std::string &message) const;
+  void log(const std::string &message);
   void warnOnce(const std::string &message);
 
   // Names.cpp
   /// The value that a top-level name has just before the offset `before`.
   std::optional<Value> lookUp(Module &module, StringRef name, uint32_t before = endOfFile);
 
+  // Snapshot.cpp
+  void readReachableFiles();
+  /// A digest of the options, the files that have been read, and the searches for them.
+  std::string fingerprint() const;
+
+  bool canCall(const FunctionInfo &function) const { return function.kind != FunctionInfo::Host || callsPlainFunctions; }
+
+  /// In a list of configs or a heuristic, a function with no `@jit` is evaluated as far as it keeps
+  /// to the language.
+  bool callsPlainFunctions = false;
+  /// How often something was to be printed.
+  uint64_t messages = 0;
   /// Evaluations in progress, which share the C++ stack.
   unsigned depth = 0;
   /// Names that C++ gives to the source, as `-D` does.
@@ -71,6 +85,7 @@ public:
 private:
   Module *findLibrary(StringRef name);
   Module *load(StringRef folder, StringRef name, Module *importer, uint32_t position);
+  Module *search(StringRef folder, StringRef name, Module *importer, uint32_t position);
   Value importModule(Module &from, uint32_t position, unsigned level, StringRef path);
   Module *findRoot(Module &from, uint32_t position, StringRef name);
 
@@ -79,6 +94,8 @@ private:
   /// By real path, or by name for the library.
   std::map<std::string, Module, std::less<>> modules;
   std::vector<std::string> roots;
+  /// What each look into a folder for a name has found.
+  std::map<std::pair<std::string, std::string>, Module *> searches;
   llvm::StringMap<std::unique_ptr<Tree>> expressions;
   std::set<std::string> warnings;
 };

@@ -126,12 +126,13 @@ private:
   /// Nothing if the statement does not bind the name after all, or is reached again through a
   /// cycle.
   std::optional<Value> bind(const Stmt &stmt) {
-    auto [entry, isNew] = module.bindings.try_emplace({&stmt, name.str()});
+    Module::Bindings &bindings = module.bindings[program.callsPlainFunctions && !module.isLibrary];
+    auto [entry, isNew] = bindings.try_emplace({&stmt, name.str()});
     if (!isNew)
       return entry->second;
     llvm::scope_exit forgetMiss([&] {
       if (!entry->second)
-        module.bindings.erase(entry);
+        bindings.erase(entry);
     });
     try {
       entry->second = evaluateBinding(stmt);

@@ -22,7 +22,8 @@ void Evaluator::execute(const Stmt &stmt) {
   at(stmt.span, [&] {
     switch (stmt.kind) {
     case Stmt::Expression:
-      evaluate(*stmt.value);
+      if (!appendToList(*stmt.value))
+        evaluate(*stmt.value);
       return;
     case Stmt::Assign:
     case Stmt::Update:
@@ -74,6 +75,23 @@ void Evaluator::execute(const Stmt &stmt) {
       throw EvaluationError::of(stmt);
     }
   });
+}
+
+/// Values never change, so `configs.append(config)` rebinds the name. That is the same only for a
+/// list that the function has made itself.
+bool Evaluator::appendToList(const Expr &call) {
+  if (!frame->function || frame->function->kind != FunctionInfo::Host || call.kind != Expr::Call || call.operands.size() != 2)
+    return false;
+  const Expr &method = *call.operands[0];
+  if (method.kind != Expr::Attribute || (method.text != "append" && method.text != "extend"))
+    return false;
+  const Expr &list = *method.operands[0];
+  if (list.kind != Expr::Name || !frame->state.variables.contains(list.text) ||
+      std::ranges::count(frame->function->def->parameters, list.text, &ParameterDef::name))
+    return false;
+  const Value added = evaluate(*call.operands[1]);
+  setVariable(list.text, applyToConstants(Operator::Add, evaluate(list), Value::of(method.text == "append" ? std::vector{added} : iterate(added))));
+  return true;
 }
 
 Value Evaluator::decay(const Value &value) {

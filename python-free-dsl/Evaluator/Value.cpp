@@ -12,7 +12,7 @@ ArrayRef<int64_t> Tensor::shape() const { return ir::getShape(ir.getType()); }
 
 Items::Items() : Items(std::vector<Value>()) {}
 Items::Items(std::vector<Value> items) {
-  static const auto empty = std::make_shared<const std::vector<Value>>();
+  static const auto &empty = *new std::shared_ptr(std::make_shared<const std::vector<Value>>());
   values = empty;
   if (!items.empty())
     values = std::make_shared<std::vector<Value>>(std::move(items));
@@ -73,6 +73,7 @@ struct Speller {
   }
   std::string operator()(const Function &function) const { return function.info->def->name.str(); }
   std::string operator()(const Module *module) const { return module->name; }
+  std::string operator()(const Traced &) const { complain("a heuristic cannot make text of an argument"); }
   std::string operator()(const Unknown &unknown) const { return unknown.name; }
 };
 
@@ -90,6 +91,8 @@ std::string describe(const Value &value) {
   if (const auto *tensor = value.get<Tensor>())
     return tensor->shape().empty() ? "a run-time " + toText(tensor->type)
                                    : "a tile of " + toText(value);
+  if (value.is<Traced>())
+    return "an argument of the launch";
   if (value.is<std::string>())
     return "the string " + toString(Constant(toText(value)));
   const char *noun = value.is<Integer>()    ? "the integer "
@@ -153,6 +156,20 @@ std::optional<Constant> toConstant(const Value &value) {
   if (const auto *type = value.get<Type>(); type && *type == Type{type->dtype})
     return type->dtype;
   return std::nullopt;
+}
+
+std::optional<Constant> toLaunchConstant(const Value &value) {
+  const auto *tuple = value.get<Tuple>();
+  if (!tuple)
+    return toConstant(value);
+  std::string text = "(";
+  for (const Value &item : *tuple->items) {
+    const std::optional<Constant> constant = toLaunchConstant(item);
+    if (!constant)
+      return std::nullopt;
+    text += toString(*constant) + ", ";
+  }
+  return Expression{text + ")"};
 }
 
 } // namespace tile::dsl

@@ -13,6 +13,7 @@ namespace tile::dsl {
 struct Value;
 struct Module;
 class BuiltinCall;
+class Tracer;
 
 using Shape = llvm::SmallVector<int64_t, 4>;
 
@@ -97,6 +98,8 @@ struct FunctionInfo {
   bool isProperty = false;
   /// Its `pointwise_dynamic` decorator, or null.
   const Expr *pointwise = nullptr;
+  /// Its `autotune` (true) and `heuristics` (false) decorators, the outermost first.
+  std::vector<std::pair<bool, const Expr *>> tuning;
   std::vector<std::string> doNotSpecialize;
   std::vector<const Expr *> unknownDecorators;
   /// For a lambda, the local variables where it was made.
@@ -124,8 +127,16 @@ struct Ellipsis {
   bool operator==(const Ellipsis &) const = default;
 };
 
+/// In a heuristic, a value that depends on the arguments of the launch.
+struct Traced {
+  Tracer *tracer;
+  uint32_t node;
+
+  bool operator==(const Traced &) const = default;
+};
+
 struct Value : std::variant<None, bool, Integer, double, std::string, Type, Tensor, Tuple, Dict,
-                            Range, Function, Module *, Unknown, Ellipsis> {
+                            Range, Function, Module *, Unknown, Ellipsis, Traced> {
   using variant::variant;
   Value(DType dtype) : variant(Type{dtype}) {}
   static Value of(std::vector<Value> items) { return Tuple{std::move(items)}; }
@@ -160,5 +171,7 @@ std::optional<double> toDouble(const Value &value);
 
 /// Nothing for tuples, functions and the other values that a `Constant` cannot hold.
 std::optional<Constant> toConstant(const Value &value);
+/// The same, with a tuple of constants as its text.
+std::optional<Constant> toLaunchConstant(const Value &value);
 
 } // namespace tile::dsl

@@ -9,6 +9,9 @@
 
 namespace tile::test {
 
+/// No test uses the cache in the home directory.
+inline const bool hasNoCache = (setCacheOptions({}), true);
+
 /// Null, with the reason in `why`, if this machine lacks the device.
 inline std::optional<Device> findDevice(const std::string &name, std::string &why) {
   try {

@@ -194,7 +194,7 @@ TEST(PointwiseSource, MistakesGetTheirPosition) {
     return errorOf([&] { functionOf(options, "x", result)({counting(Device::cpu(), {2})}); });
   };
   EXPECT_THAT(errorFor("promotion_methods=[(0, 'BEST')]"),
-              HasSubstr(":4:38: error: a promotion must end in DEFAULT"));
+              HasSubstr(":4:38: error: a promotion must end in one of DEFAULT"));
   EXPECT_THAT(errorFor("promotion_methods=[(1, 'DEFAULT')]"),
               HasSubstr(":4:2: error: 'f' has 1 parameter(s), but a promotion names number 1"));
   EXPECT_THAT(errorFor(""), HasSubstr("needs a promotion method"));

@@ -1,20 +1,28 @@
-// Compiles one variant of a kernel, and writes it out at any stage.
+// Compiles one variant of a kernel and writes it out at any stage, or makes a bundle.
 #include "CommandLine.h"
+
+#include "llvm/Support/MemoryBuffer.h"
 
 namespace tile::tools {
 namespace {
 
+constexpr auto bundle = static_cast<Stage>(static_cast<int>(Stage::Manifest) + 1);
+
 struct Options : CommonOptions {
   cl::opt<Stage> stage{
-      "emit", cl::Required, cl::desc("What to write"), cl::cat(category),
+      "emit", cl::init(bundle), cl::desc("What to write"), cl::cat(category),
       cl::values(clEnumValN(Stage::Tile, "tile", "the tile dialect"),
                  clEnumValN(Stage::Gpu, "gpu", "per-thread IR"),
                  clEnumValN(Stage::Nvvm, "nvvm", "the LLVM and NVVM dialects"),
                  clEnumValN(Stage::Llvm, "llvm", "LLVM IR"), clEnumValN(Stage::Ptx, "ptx", "PTX"),
                  clEnumValN(Stage::Cubin, "cubin", "machine code"),
-                 clEnumValN(Stage::Descriptor, "descriptor", "how to launch the code, as JSON"))};
-  cl::opt<std::string> arch{"arch", cl::init("sm_90"), cl::value_desc("sm_NN|cpu"),
-                            cl::desc("The target (default sm_90)"), cl::cat(category)};
+                 clEnumValN(Stage::Descriptor, "descriptor", "how to launch the code, as JSON"),
+                 clEnumValN(Stage::Manifest, "manifest", "the variant's line for --manifest"),
+                 clEnumValN(bundle, "bundle", "a .tilepack file for libtile-runtime"))};
+  cl::opt<std::string> manifest{"manifest", cl::value_desc("PATH"),
+                                cl::desc("Bundle the lines of this file, with no FILE"), cl::cat(category)};
+  cl::list<std::string> archs{"arch", cl::CommaSeparated, cl::value_desc("sm_NN|cpu|x86-64-vN"),
+                              cl::desc("The target (default sm_90); a bundle can have several"), cl::cat(category)};
   cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("OUT"),
                               cl::desc("The output file (default: standard output)"),
                               cl::cat(category)};
@@ -24,47 +32,66 @@ struct Options : CommonOptions {
                              cl::cat(category)};
 };
 
-Target parseTarget(llvm::StringRef text) {
-  Target target{text == "cpu" ? DeviceKind::Cpu : DeviceKind::Cuda};
-  if (text != "cpu" &&
-      (!text.starts_with("sm_") || text.drop_front(3).rtrim('a').getAsInteger(10, target.arch)))
-    throw UsageError("--arch must be like sm_90, or cpu, but is '" + text.str() + "'");
-  return target;
+std::vector<Target> parseTargets(const Options &options) {
+  std::vector<Target> targets;
+  for (const std::string &text : options.archs) {
+    const std::optional<Target> target = parseTarget(text);
+    if (!target)
+      throw UsageError("--arch must be like sm_90, cpu or x86-64-v3, but is '" + text + "'");
+    targets.push_back(*target);
+  }
+  if (targets.size() > 1 && options.stage != bundle)
+    throw UsageError("only a bundle can have several targets");
+  return targets.empty() ? std::vector{Target()} : targets;
 }
 
 CompileRequest::Parameter parseParameter(const Module &module, llvm::StringRef text) {
-  const auto [name, multiple] = text.split(':');
-  const std::optional<ParameterType> type = parseParameterType(name);
-  if (!type && text.starts_with("*"))
-    throw Error("'" + name.str() + "' is no type; a pointer is spelled like '*fp16'");
-  if (!type)
-    return {module.evaluate(text)};
-  ArgumentFacts facts;
-  if (text.contains(':') && multiple.getAsInteger(10, facts.multipleOf))
+  if (const std::optional<CompileRequest::Parameter> typed = CompileRequest::Parameter::parse(text))
+    return *typed;
+  const llvm::StringRef name = text.split(':').first;
+  if (parseParameterType(name))
     throw UsageError("expected a power of two after ':' in '" + text.str() + "'");
-  return {*type, facts};
+  if (text.starts_with("*"))
+    throw Error("'" + name.str() + "' is no type; a pointer is spelled like '*fp16'");
+  return {module.evaluate(text)};
 }
 
-void compile(const Options &options) {
-  const std::vector<Assignment> arguments =
-      parseAssignments(options.arguments, "NAME=TYPE or NAME=VALUE");
+std::string compileVariant(const Options &options, const std::vector<Target> &targets) {
+  if (options.stage.getNumOccurrences() == 0)
+    throw UsageError("expected --emit, or --manifest; see --help");
+  const std::vector<Assignment> arguments = parseAssignments(options.arguments, "NAME=TYPE or NAME=VALUE");
   CompileRequest request{{},
                          {options.numWarps, options.numStages, !options.noContract},
                          options.disjoint,
                          options.smallBuffers,
-                         parseTarget(options.arch)};
+                         targets.front()};
   const Module module = options.open();
   for (const auto &[name, value] : arguments)
     if (!request.parameters.emplace(name, parseParameter(module, value)).second)
       throw Error("argument '" + name + "' is given twice");
+  if (options.stage != bundle)
+    return module.compile(options.kernel, request, options.stage);
+  return makeBundle(module.compile(options.kernel, request, Stage::Manifest), targets, "<command line>");
+}
 
-  const std::pair<std::string, std::string> result(
-      options.output, module.compile(options.kernel, request, options.stage));
+std::string bundleManifest(const Options &options, const std::vector<Target> &targets) {
+  if (options.stage != bundle || !options.file.empty() || !options.kernel.empty() || !options.imports.empty() || !options.defines.empty())
+    throw UsageError("--manifest makes a bundle, and its lines name the files, kernels, imports and defines");
+  const auto file = llvm::MemoryBuffer::getFile(options.manifest);
+  if (!file)
+    throw Error("cannot read '" + options.manifest + "': " + file.getError().message());
+  return makeBundle((*file)->getBuffer(), targets, options.manifest);
+}
+
+void compile(const Options &options) {
+  const std::vector<Target> targets = parseTargets(options);
+  const bool hasManifest = !options.manifest.empty();
+  const std::pair<std::string, std::string> result(options.output, (hasManifest ? bundleManifest : compileVariant)(options, targets));
   if (options.output == "-") {
     std::cout << result.second;
     return;
   }
-  options.refuseToOverwrite(options.output, options.file);
+  options.refuseToOverwrite(options.output, hasManifest ? options.manifest : options.file);
   writeFiles({&result, 1});
 }
 

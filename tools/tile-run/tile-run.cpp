@@ -22,6 +22,7 @@ struct Options : CommonOptions {
                             cl::cat(category)};
   cl::opt<bool> bench{"bench", cl::desc("Time further launches after the first"),
                       cl::cat(category)};
+  cl::opt<std::string> record{"record", cl::value_desc("MANIFEST"), cl::desc("Append what the run needs to a bundle's manifest"), cl::cat(category)};
   cl::list<std::string> saves{"save", cl::value_desc("NAME=PATH"),
                               cl::desc("Write a buffer as .npy or .safetensors"),
                               cl::cat(category)};
@@ -153,6 +154,7 @@ void runKernel(const Options &options, const Module &module) {
   if (options.noContract)
     arguments.push_back(arg("enable_fp_fusion") = false);
 
+  // Tuning asks for the grid of each config, and the launch itself asks last.
   Grid grid(0);
   kernel.launch([&](const Meta &meta) { return grid = module.evaluateGrid(options.grid, meta); },
                 arguments, {values.device});
@@ -203,6 +205,7 @@ void run(const Options &options) {
     throw UsageError("--device must be auto, cuda, cuda:N, cpu or sim, but is '" + options.device +
                      "'");
   setCpuThreads(options.threads);
+  recordManifest(options.record);
   if (!options.op.empty()) {
     if (!options.kernel.empty() || !llvm::is_contained(Operator::names(), options.op))
       throw UsageError("--op takes one of " + llvm::join(Operator::names(), ", ") +

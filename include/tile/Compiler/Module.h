@@ -1,4 +1,4 @@
-// A source file or string with kernels in it.
+// A source file, a string or a bundle with kernels in it.
 #pragma once
 
 #include "tile/Compiler/SourceOptions.h"
@@ -8,16 +8,17 @@
 
 namespace tile {
 
-namespace ir {
-class Source;
-} // namespace ir
+class ModuleSource;
 
-/// Where `Module::compile` stops.
-enum class Stage : uint8_t { Tile, Gpu, Nvvm, Llvm, Ptx, Cubin, Descriptor };
+/// Where `Module::compile` stops. `Manifest` is the line that would put the variant in a bundle.
+enum class Stage : uint8_t { Tile, Gpu, Nvvm, Llvm, Ptx, Cubin, Descriptor, Manifest };
 
 /// One variant of a kernel, for compiling without launching.
 struct CompileRequest {
-  struct Parameter {
+  struct TILE_API Parameter {
+    /// A type with its facts, as `toString` spells it.
+    static std::optional<Parameter> parse(std::string_view text);
+
     Binding binding;
     ArgumentFacts facts;
   };
@@ -35,11 +36,14 @@ struct CompileRequest {
 /// `Error`.
 class TILE_API Module {
 public:
-  /// Source in Triton's language, or tile IR if the name ends in `.mlir`.
+  /// Source in Triton's language; tile IR if the name ends in `.mlir`; a bundle if in `.tilepack`.
+  /// It reads all the files that the kernels can reach, so later edits do not change it.
   static Module fromFile(const std::string &path, SourceOptions options = {});
   /// `name` stands for the path: in messages, for the language, and as the place of imports.
   static Module fromSource(std::string_view text, SourceOptions options = {},
                            const std::string &name = "<source>");
+  /// A bundle holds machine code, so it must be trusted as a library would be.
+  static Module fromBundle(std::string_view bytes, const std::string &name = "<bundle>");
 
   std::vector<std::string> kernelNames() const;
   /// The name may be left out if there is one kernel. Keep the result: it holds the compiled
@@ -63,9 +67,12 @@ public:
   Grid evaluateGrid(std::string_view expression, const Meta &meta) const;
 
 private:
-  explicit Module(std::shared_ptr<ir::Source> source) : source(std::move(source)) {}
+  explicit Module(std::shared_ptr<ModuleSource> source) : source(std::move(source)) {}
 
-  std::shared_ptr<ir::Source> source;
+  std::shared_ptr<ModuleSource> source;
 };
+
+/// The bytes of a bundle with the code for each line of a manifest, which messages call `name`.
+TILE_API std::string makeBundle(std::string_view manifest, std::span<const Target> targets, const std::string &name = "<manifest>");
 
 } // namespace tile

@@ -15,9 +15,9 @@ void registerPassesAndPipelines();
 /// For hand-written IR. The front end inlines as it goes.
 void buildInlinePipeline(OpPassManager &module);
 void buildOptimizePipeline(OpPassManager &module);
-/// These two start from optimised tile IR.
+/// These two start from optimised tile IR. `level` is that of x86-64, or 0 for this machine's.
 void buildGpuPipeline(OpPassManager &module);
-void buildCpuPipeline(OpPassManager &module);
+void buildCpuPipeline(OpPassManager &module, unsigned level = 0);
 /// These two start from the end of `buildGpuPipeline`.
 void buildNvvmPipeline(OpPassManager &module, unsigned arch);
 void buildSimPipeline(OpPassManager &module);

@@ -7,6 +7,9 @@
 
 namespace tile::ir {
 
+/// From here on, a kernel waits for the one ahead of it itself, so that it can be launched early.
+inline constexpr unsigned dependentLaunchArch = 90;
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "tile/Conversion/Passes.h.inc"

@@ -32,7 +32,8 @@ def ExpandArithmeticPass : Tile_ConversionPass<"tile-expand-arithmetic"> {
     into bytes, and picks the form of each math function. On the GPU, fp32 `/`, `exp`, `exp2`, `sqrt`
     and `rsqrt` become the hardware's fast forms.
   }];
-  let options = [Option<"arch", "arch", "unsigned", "0", "The GPU's compute capability times ten, or 0 for the host">];
+  let options = [Option<"arch", "arch", "unsigned", "0", "The GPU's compute capability times ten, or 0 for the host">,
+                 Option<"cpuLevel", "cpu-level", "unsigned", "0", "The x86-64 level of the host, or 0 for this machine's">];
 }
 
 def ThreadsToNvvmPass : Tile_ConversionPass<"tile-threads-to-nvvm"> {

@@ -16,6 +16,9 @@ enum class Promotion : uint8_t {
   BoolToLong
 };
 
+inline constexpr auto promotionNames = std::to_array<std::string_view>(
+    {"DEFAULT", "NO_OPMATH", "INT_TO_FLOAT", "ALWAYS_BOOL", "COMPLEX_TO_FLOAT", "BOOL_TO_LONG"});
+
 /// The arguments of `@pointwise_dynamic`.
 struct PointwiseSchema {
   struct Output {
@@ -66,6 +69,8 @@ public:
   /// How many variants have been compiled and loaded. Those of a fused expression count for the
   /// newest function in it.
   size_t variantCount() const;
+  /// For the library's own use.
+  const PointwiseFunction &definition() const { return *function; }
 
 private:
   explicit Pointwise(std::shared_ptr<const PointwiseFunction> function)

@@ -32,6 +32,8 @@ public:
 
   virtual Target target() const = 0;
   virtual std::string description() const { return type; }
+  /// What it is, whichever number it has: results of tuning hold for one model.
+  virtual std::string model() const { return toString(target()); }
 
   /// Memory aligned to 256 bytes, or null if there is not enough.
   virtual std::shared_ptr<void> allocate(size_t bytes) = 0;
@@ -41,11 +43,18 @@ public:
   virtual void clear(void *target, size_t bytes) = 0;
   virtual void upload(void *target, const void *source, size_t bytes) = 0;
   virtual void download(void *target, const void *source, size_t bytes) = 0;
+  /// Within the device, in the order of a stream.
+  virtual void copy(void *target, const void *source, size_t bytes, Stream) { upload(target, source, bytes); }
 
-  virtual std::unique_ptr<Executable> load(CompiledKernel kernel) = 0;
+  /// For a GPU, the version of what turns PTX into its cubins, and that itself.
+  virtual std::string assembler() const { return ""; }
+  virtual std::string assemble(const std::string &ptx) { return ""; }
+  virtual std::unique_ptr<Executable> load(const CompiledKernel &kernel) = 0;
   virtual void synchronize() = 0;
   /// By default, on the host's clock.
-  virtual double time(const std::function<void()> &work);
+  virtual double time(const std::function<void()> &work, Stream);
+  /// Whether work on the stream goes into a graph, and so must not be waited for.
+  virtual bool isCapturing(Stream) { return false; }
 
   const std::string type;
   const int ordinal;
@@ -61,7 +70,11 @@ Backend *findCustomBackend(std::string_view type, int ordinal);
 SourceError runtimeError(const Site &site, std::string_view what, std::array<uint32_t, 3> program);
 SourceError assertionError(const LaunchDescriptor &descriptor, const AssertionRecord &record);
 
-/// Turns PTX into a cubin with nvJitLink, or with the driver where that is not installed.
+/// Turns PTX into a cubin with nvJitLink, or with the driver where that is not installed. Throws
+/// `NoAssembler` if neither is.
+struct NoAssembler : Error {
+  using Error::Error;
+};
 std::string assemblePtx(const std::string &ptx, unsigned arch);
 
 } // namespace tile

@@ -45,6 +45,8 @@ public:
   static Device automatic();
   /// `auto`, `cuda`, `cuda:N`, `cpu`, `sim`, or a type that was added, with or without `:N`.
   static Device named(std::string_view name);
+  /// The GPU that an address is on, or the CPU. It needs the driver.
+  static Device of(const void *address);
   /// Adds a device of a new type such as `npu`, or one more of that type.
   static Device add(const std::string &type, CustomDevice device);
 

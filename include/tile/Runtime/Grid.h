@@ -36,7 +36,8 @@ public:
   int64_t operator[](std::string_view name) const;
 
   std::span<const std::string> names() const { return parameterNames; }
-  const Argument &argument(size_t index) const { return *values[index]; }
+  const Argument &argument(size_t index) const;
+  const Argument &argument(std::string_view name) const;
 
 private:
   std::span<const std::string> parameterNames;

@@ -1,20 +1,38 @@
 // Launching: `kernel[grid](arguments...)`.
 #pragma once
 
-#include "tile/Runtime/Grid.h"
+#include "tile/Runtime/Tuning.h"
 
 #include <optional>
 
 namespace tile {
 
 class KernelSource;
+class Tuner;
 class VariantTable;
+struct Decorator;
 template <typename GridFn> class Launcher;
 
 /// Where a launch goes. Without a device it goes to the device of its buffers.
 struct Placement {
   std::optional<Device> device;
   Stream stream;
+};
+
+/// A reference to a grid or a grid lambda.
+struct GridFunction {
+  template <typename GridFn> static GridFunction of(const GridFn &grid) {
+    return {&grid, [](const void *object, const Meta &meta) -> Grid {
+              if constexpr (std::invocable<const GridFn &, const Meta &>)
+                return (*static_cast<const GridFn *>(object))(meta);
+              else
+                return *static_cast<const GridFn *>(object);
+            }};
+  }
+  Grid operator()(const Meta &meta) const { return evaluate(object, meta); }
+
+  const void *object;
+  Grid (*evaluate)(const void *, const Meta &);
 };
 
 /// A kernel and the variants compiled from it so far. Copies share the variants, and any number of
@@ -32,25 +50,29 @@ public:
   template <typename GridFn>
   void launch(const GridFn &grid, std::span<const Argument> arguments,
               const Placement &placement = {}) const {
-    auto evaluate = [](const void *object, const Meta &meta) -> Grid {
-      if constexpr (std::invocable<const GridFn &, const Meta &>)
-        return (*static_cast<const GridFn *>(object))(meta);
-      else
-        return *static_cast<const GridFn *>(object);
-    };
-    launchErased(&grid, evaluate, arguments, placement);
+    launchErased(GridFunction::of(grid), arguments, placement);
   }
+
+  /// The same kernel with one more decorator around it, which sets what a launch leaves out.
+  Kernel withAutotune(Autotune autotune) const;
+  Kernel withHeuristic(std::string parameter, Heuristic heuristic) const;
 
   const std::string &name() const;
   std::span<const std::string> parameterNames() const;
   /// How many variants have been compiled and loaded.
   size_t variantCount() const;
 
+  /// For the library's own use.
+  VariantTable &variantTable() const { return *variants; }
+
 private:
-  void launchErased(const void *grid, Grid (*evaluateGrid)(const void *, const Meta &),
-                    std::span<const Argument> arguments, const Placement &placement) const;
+  void launchErased(const GridFunction &grid, std::span<const Argument> arguments,
+                    const Placement &placement) const;
+  Kernel decorated(Decorator decorator) const;
 
   std::shared_ptr<VariantTable> variants;
+  /// Null for a kernel with no decorators.
+  std::shared_ptr<Tuner> tuner;
 };
 
 /// A kernel with its grid, waiting for arguments. It refers to the kernel, which must outlive it.

@@ -31,12 +31,17 @@ struct CompileOptions {
   unsigned numStages = 0;
   /// Whether `a * b + c` may become one fused multiply-add.
   bool contract = true;
+
+  bool operator==(const CompileOptions &) const = default;
 };
 
 /// The inputs of the front end.
 struct Signature {
   std::vector<Binding> bindings; ///< One for each parameter.
   CompileOptions options;
+
+  /// Floats are equal if their bits are.
+  bool operator==(const Signature &other) const;
 };
 
 /// What may be assumed of one run-time argument.
@@ -44,7 +49,12 @@ struct ArgumentFacts {
   /// A power of two that divides the integer, or the pointer's address in bytes.
   unsigned multipleOf = 1;
   bool isOne = false;
+
+  bool operator==(const ArgumentFacts &) const = default;
 };
+
+/// A type with its facts: `*fp16:16`, `i32:8`, or `i32=1`.
+TILE_API std::string toString(ParameterType type, ArgumentFacts facts);
 
 /// The facts that one variant is specialised on. The defaults assume nothing.
 struct Assumptions {
@@ -54,6 +64,8 @@ struct Assumptions {
   /// No buffer reaches `smallBufferElements` or `smallBufferBytes`, and the programs along x hold
   /// at most 2^31 elements of the largest tile, so offsets fit in 32 bits.
   bool smallBuffers = false;
+
+  bool operator==(const Assumptions &) const = default;
 };
 
 /// Half of what 32 bits can address, so that the masked-off offsets past the end fit too.
@@ -63,8 +75,22 @@ inline constexpr size_t smallBufferBytes = size_t{1} << 31;
 
 struct Target {
   DeviceKind kind = DeviceKind::Cuda;
-  /// The compute capability times ten.
+  /// The compute capability times ten. For the CPU, the x86-64 level from 1 to 4; any other number
+  /// is this machine's.
   unsigned arch = 90;
+
+  bool operator==(const Target &) const = default;
 };
+
+/// The highest x86-64 level that this machine runs.
+TILE_API unsigned hostCpuLevel();
+/// The x86-64 level of a host target's code.
+inline unsigned cpuLevelOf(Target target) {
+  return target.kind == DeviceKind::Cpu && target.arch >= 1 && target.arch <= 4 ? target.arch : hostCpuLevel();
+}
+
+/// `sm_90`, `x86-64-v3`, or `cpu` for this machine's level.
+TILE_API std::optional<Target> parseTarget(std::string_view text);
+TILE_API std::string toString(Target target);
 
 } // namespace tile

@@ -1,17 +1,15 @@
-// From the LLVM dialect to code that this process can call.
+// From the LLVM dialect to x86-64 code.
 #pragma once
 
 #include "tile/Support/Mlir.h"
+#include "tile/Support/Timer.h"
 
 #include "mlir/IR/Operation.h"
 
-#include <memory>
-
 namespace tile::ir {
 
-/// The address of `entry`, for this machine's instruction set. The code is freed with the last copy
-/// of the pointer. Throws an `Error` on a fault.
-std::shared_ptr<void> compileForHost(Operation *module, StringRef entry);
-std::string emitHostLlvm(Operation *module);
+/// An object file that uses the instructions of that x86-64 level. Throws an `Error` on a fault.
+std::string emitHostObject(Operation *module, unsigned level, const Timer &timer = {});
+std::string emitHostLlvm(Operation *module, unsigned level);
 
 } // namespace tile::ir

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile/Support/Mlir.h"
+#include "tile/Support/Timer.h"
 
 #include "mlir/IR/Operation.h"
 
@@ -12,7 +13,10 @@ namespace tile::ir {
 unsigned getPtxArch(unsigned arch);
 
 /// Both take a `gpu.module` and throw an `Error` on a fault.
-std::string emitPtx(Operation *module, unsigned arch);
+std::string emitPtx(Operation *module, unsigned arch, const Timer &timer = {});
 std::string emitGpuLlvm(Operation *module, unsigned arch);
+
+/// Text that changes whenever another libdevice would be linked.
+std::string describeLibdevice();
 
 } // namespace tile::ir

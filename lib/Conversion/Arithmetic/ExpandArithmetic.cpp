@@ -219,6 +219,7 @@ struct ExpandArithmeticPass : impl::ExpandArithmeticPassBase<ExpandArithmeticPas
   using Base::Base;
 
   void runOnOperation() override {
+    const unsigned level = cpuLevelOf({DeviceKind::Cpu, cpuLevel});
     const WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
         return op->emitError(
@@ -229,7 +230,7 @@ struct ExpandArithmeticPass : impl::ExpandArithmeticPassBase<ExpandArithmeticPas
           !(isa<MathOp, vector::FromElementsOp>(op) ||
             isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect())))
         return success();
-      Expander b(op, arch);
+      Expander b(op, arch, level);
       const FailureOr<Value> expanded = expand(b, op);
       if (succeeded(expanded) && *expanded) {
         op->getResult(0).replaceAllUsesWith(*expanded);

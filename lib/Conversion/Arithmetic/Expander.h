@@ -8,7 +8,7 @@ namespace tile::ir {
 class Expander : public Builder {
 public:
   /// `arch` is 0 for the host.
-  Expander(Operation *op, unsigned arch) : Builder(op), arch(arch) {}
+  Expander(Operation *op, unsigned arch, unsigned cpuLevel = 1) : Builder(op), arch(arch), cpuLevel(cpuLevel) {}
 
   /// Whether the target lacks this float type, whose values then end up as integers.
   bool isEmulated(Type type) const;
@@ -22,7 +22,7 @@ public:
   /// The same vector of bytes, computed in 32 bits; null unless they are all sums and products.
   Value packByteArithmetic(vector::FromElementsOp op);
 
-  const unsigned arch;
+  const unsigned arch, cpuLevel;
 
 private:
   Value roundToOdd(Value wide);

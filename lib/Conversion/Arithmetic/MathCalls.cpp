@@ -2,31 +2,24 @@
 #include "Arithmetic/Expander.h"
 #include "tile/Dialect/MathTable.h"
 
-#include "llvm/TargetParser/Host.h"
-
 namespace tile::ir {
 namespace {
 
-/// The widest functions of glibc's libmvec that this machine runs, in the x86-64 vector ABI's
+/// The widest functions of glibc's libmvec that a level of CPU runs, in the x86-64 vector ABI's
 /// terms.
 struct VectorAbi {
   char letter;
   unsigned bits;
 };
 
-std::optional<VectorAbi> getVectorAbi() {
-  static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  if (features.lookup("avx512f"))
-    return VectorAbi{'e', 512};
-  if (features.lookup("avx2"))
-    return VectorAbi{'d', 256};
-  return features.lookup("sse2") ? std::optional(VectorAbi{'b', 128}) : std::nullopt;
+VectorAbi getVectorAbi(unsigned cpuLevel) {
+  return cpuLevel == 4 ? VectorAbi{'e', 512} : cpuLevel == 3 ? VectorAbi{'d', 256} : VectorAbi{'b', 128};
 }
 
-Value callOnVectors(Builder &b, const MathFunction &function, Type element, ValueRange operands) {
+Value callOnVectors(Expander &b, const MathFunction &function, Type element, ValueRange operands) {
   const int64_t length = cast<VectorType>(operands.front().getType()).getNumElements();
-  const std::optional<VectorAbi> abi = getVectorAbi();
-  if (!abi || function.vectorName.empty()) {
+  const VectorAbi abi = getVectorAbi(b.cpuLevel);
+  if (function.vectorName.empty()) {
     const auto columns =
         llvm::map_to_vector(operands, [&](Value operand) { return splitVector(b, operand); });
     return joinScalars(
@@ -38,8 +31,8 @@ Value callOnVectors(Builder &b, const MathFunction &function, Type element, Valu
   }
 
   // A short vector is repeated to fill a register.
-  const int64_t lanes = abi->bits / getElementBits(element);
-  const std::string name = "_ZGV" + std::string(1, abi->letter) + "N" + std::to_string(lanes) +
+  const int64_t lanes = abi.bits / getElementBits(element);
+  const std::string name = "_ZGV" + std::string(1, abi.letter) + "N" + std::to_string(lanes) +
                            std::string(operands.size(), 'v') + "_" + function.vectorName;
   SmallVector<Value> parts;
   for (int64_t first = 0; first < length; first += lanes)
@@ -63,7 +56,7 @@ Value Expander::callMath(StringRef name, ValueRange operands) {
   const MathFunction *function = findMathFunction(name, operands.getTypes());
   if (!function)
     return nullptr;
-  const Type element = function->getResultType(getContext());
+  const Type element = ir::getResultType(*function, getContext());
   if (!function->portable.empty())
     return callPortable(function->portable, operands.front().getType(), operands);
   if (isa<VectorType>(operands.front().getType()))

@@ -196,6 +196,9 @@ public:
                       atStart.getDenseI32ArrayAttr({static_cast<int32_t>(blockThreads)}));
     if (const int64_t limit = getInteger(function, attr::maxRegisters))
       function->setAttr("nvvm.maxnreg", atStart.getI32IntegerAttr(static_cast<int32_t>(limit)));
+    // The next kernel may start once all blocks have got this far, and then waits in the same way.
+    if (arch >= dependentLaunchArch)
+      emitPtx(atStart, "griddepcontrol.wait; griddepcontrol.launch_dependents;", "~{memory}", {}, {}, false);
     members = atStart.i32(-1);
     if (threads < warpSize) {
       const Value lane =

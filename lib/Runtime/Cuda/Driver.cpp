@@ -26,19 +26,27 @@ Driver load() {
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library)
     throw Error(std::string("no CUDA driver was found: ") + dlerror());
+  // The version comes first, since an old driver lacks some of the other functions.
   Driver api;
+  resolve(library, api.getErrorName);
+  resolve(library, api.getErrorString);
+  resolve(library, api.init);
+  resolve(library, api.driverGetVersion);
+  const Result result = api.init.unchecked(0);
+  if (result == errorStubLibrary)
+    throw Error("libcuda.so.1 is the CUDA toolkit's stub and not a driver; take its folder out of the library path");
+  if (result == errorNoDevice)
+    throw Error("the CUDA driver sees no GPU; CUDA_VISIBLE_DEVICES may hide it");
+  if (result != success)
+    throw Error("the CUDA driver cannot start: cuInit failed: " + describe(api, result));
+  // The PTX that Tile writes for GPUs up to sm_90 is ISA 8.0, which came with CUDA 12.0.
+  api.driverGetVersion.unchecked(&api.version);
+  if (api.version < 12000)
+    throw Error("the CUDA driver is too old: it supports CUDA " + std::to_string(api.version / 1000) +
+                "." + std::to_string(api.version % 1000 / 10) + ", and Tile needs 12.0");
 #define TILE_RESOLVE(member, ...) resolve(library, api.member);
   TILE_CUDA_FUNCTIONS(TILE_RESOLVE)
 #undef TILE_RESOLVE
-
-  if (Result result = api.init.unchecked(0); result != success)
-    throw Error("the CUDA driver cannot start: cuInit failed: " + describe(api, result));
-  // The PTX that Tile writes for GPUs up to sm_90 is ISA 8.0, which came with CUDA 12.0.
-  int version = 0;
-  api.driverGetVersion.unchecked(&version);
-  if (version < 12000)
-    throw Error("the CUDA driver is too old: it supports CUDA " + std::to_string(version / 1000) +
-                "." + std::to_string(version % 1000 / 10) + ", and Tile needs 12.0");
   return api;
 }
 
@@ -51,19 +59,6 @@ const Driver &driver() {
 
 void fail(const char *function, Result result) {
   throw Error(std::string(function) + " failed: " + describe(driver(), result));
-}
-
-Handle primaryContext(int ordinal) {
-  const Driver &api = driver();
-  int count = 0, device = 0;
-  api.deviceGetCount(&count);
-  if (ordinal < 0 || ordinal >= count)
-    throw Error("there is no CUDA device " + std::to_string(ordinal) + "; the driver has " +
-                std::to_string(count));
-  api.deviceGet(&device, ordinal);
-  Handle context = nullptr;
-  api.primaryCtxRetain(&context, device);
-  return context;
 }
 
 } // namespace tile::cuda

@@ -12,14 +12,31 @@ using Result = int;
 using Handle = void *; ///< A context, module, function, stream, event or link state.
 using DevicePointer = uint64_t;
 
-constexpr Result success = 0, errorOutOfMemory = 2;
+constexpr Result success = 0, errorOutOfMemory = 2, errorStubLibrary = 34, errorNoDevice = 100;
 constexpr int attributeMultiprocessors = 16, attributeMajor = 75, attributeMinor = 76;
 constexpr int attributeMaxSharedPerBlockOptIn = 97;
 constexpr int functionMaxDynamicShared = 8;
-constexpr int jitErrorLogBuffer = 5, jitErrorLogBytes = 6, jitTarget = 9, jitInputPtx = 1;
+constexpr int jitErrorLogBuffer = 5, jitErrorLogBytes = 6, jitTarget = 9, jitLineInfo = 13, jitInputPtx = 1;
 constexpr unsigned hostAllocPortable = 1, hostAllocDeviceMap = 2;
 constexpr uintptr_t launchParamEnd = 0, launchParamBufferPointer = 1, launchParamBufferSize = 2;
-constexpr int poolReleaseThreshold = 4;
+constexpr int poolReleaseThreshold = 4, captureModeRelaxed = 2, launchAttributeProgrammatic = 6;
+constexpr int pointerMemoryType = 2, pointerDeviceOrdinal = 9, memoryTypeHost = 1;
+
+/// False for null, the legacy stream and the per-thread stream, which each context has.
+inline bool isOwnStream(Handle stream) { return reinterpret_cast<uintptr_t>(stream) > 2; }
+
+struct LaunchAttribute {
+  int id;
+  std::array<uint64_t, 8> value;
+};
+
+struct LaunchConfig {
+  std::array<uint32_t, 3> blocks, threads;
+  unsigned sharedBytes;
+  Handle stream;
+  const LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
 
 /// `CUmemPoolProps`, for pinned memory on one device.
 struct PoolProperties {
@@ -48,6 +65,8 @@ template <typename... Parameters> struct Function {
   X(deviceGetName, cuDeviceGetName, char *, int, int)                                              \
   X(deviceGetAttribute, cuDeviceGetAttribute, int *, int, int)                                     \
   X(primaryCtxRetain, cuDevicePrimaryCtxRetain, Handle *, int)                                     \
+  X(primaryCtxGetState, cuDevicePrimaryCtxGetState, int, unsigned *, int *) \
+  X(ctxGetDevice, cuCtxGetDevice, int *) \
   X(ctxGetCurrent, cuCtxGetCurrent, Handle *)                                                      \
   X(ctxSetCurrent, cuCtxSetCurrent, Handle)                                                        \
   X(ctxSynchronize, cuCtxSynchronize)                                                              \
@@ -64,12 +83,18 @@ template <typename... Parameters> struct Function {
   X(memcpyHtoD, cuMemcpyHtoD_v2, DevicePointer, const void *, size_t)                              \
   X(memcpyDtoH, cuMemcpyDtoH_v2, void *, DevicePointer, size_t)                                    \
   X(streamSynchronize, cuStreamSynchronize, Handle)                                                \
-  X(moduleLoadDataEx, cuModuleLoadDataEx, Handle *, const void *, unsigned, int *, void **)        \
-  X(moduleUnload, cuModuleUnload, Handle)                                                          \
-  X(moduleGetFunction, cuModuleGetFunction, Handle *, Handle, const char *)                        \
-  X(funcSetAttribute, cuFuncSetAttribute, Handle, int, int)                                        \
-  X(launchKernel, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned,        \
-    unsigned, unsigned, Handle, void **, void **)                                                  \
+  X(memcpyAsync, cuMemcpyAsync, DevicePointer, DevicePointer, size_t, Handle) \
+  X(pointerGetAttributes, cuPointerGetAttributes, unsigned, int *, void **, DevicePointer) \
+  X(streamGetCtx, cuStreamGetCtx, Handle, Handle *) \
+  X(streamIsCapturing, cuStreamIsCapturing, Handle, int *) \
+  X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, int *) \
+  X(libraryLoadData, cuLibraryLoadData, Handle *, const void *, int *, void **, unsigned, int *, void **, unsigned) \
+  X(libraryUnload, cuLibraryUnload, Handle) \
+  X(libraryGetKernel, cuLibraryGetKernel, Handle *, Handle, const char *) \
+  X(kernelGetFunction, cuKernelGetFunction, Handle *, Handle) \
+  X(kernelSetAttribute, cuKernelSetAttribute, int, int, Handle, int) \
+  X(launchKernelPlain, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void **, void **) \
+  X(launchKernel, cuLaunchKernelEx, const LaunchConfig *, Handle, void **, void **) \
   X(eventCreate, cuEventCreate, Handle *, unsigned)                                                \
   X(eventDestroy, cuEventDestroy_v2, Handle)                                                       \
   X(eventRecord, cuEventRecord, Handle, Handle)                                                    \
@@ -85,6 +110,7 @@ struct Driver {
 #define TILE_DECLARE(member, symbol, ...) Function<__VA_ARGS__> member{#symbol, nullptr};
   TILE_CUDA_FUNCTIONS(TILE_DECLARE)
 #undef TILE_DECLARE
+  int version = 0;
 };
 
 /// Loads and initialises the driver on first use. Throws an `Error` that says what is missing.
@@ -96,31 +122,5 @@ template <typename... Parameters> void Function<Parameters...>::check(Result res
   if (result != success)
     fail(name, result);
 }
-
-/// The primary context of a device. It is never released, since the last release would reset it.
-Handle primaryContext(int ordinal);
-
-/// Makes a context current, and gives the thread its own back afterwards if it had one. A failure
-/// shows in the next driver call, so this is safe in a destructor.
-class ContextScope {
-public:
-  ContextScope(const Driver &api, Handle context) : api(api) {
-    api.ctxGetCurrent.unchecked(&previous);
-    if (previous == context)
-      previous = nullptr;
-    else
-      api.ctxSetCurrent.unchecked(context);
-  }
-  ~ContextScope() {
-    if (previous)
-      api.ctxSetCurrent.unchecked(previous);
-  }
-  ContextScope(const ContextScope &) = delete;
-  ContextScope &operator=(const ContextScope &) = delete;
-
-private:
-  const Driver &api;
-  Handle previous = nullptr;
-};
 
 } // namespace tile::cuda

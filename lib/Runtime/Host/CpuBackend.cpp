@@ -1,6 +1,7 @@
 // Spreads the programs of a launch over the host's cores.
 #include "../BlockGeometry.h"
 #include "HostBackend.h"
+#include "HostCode.h"
 #include "tile/Runtime/HostCalls.h"
 
 #include <atomic>
@@ -18,8 +19,8 @@ class CpuBackend final : public HostBackend {
 public:
   CpuBackend() : HostBackend("cpu") {}
 
-  Target target() const override { return {DeviceKind::Cpu, 0}; }
-  std::unique_ptr<Executable> load(CompiledKernel kernel) override;
+  Target target() const override { return {DeviceKind::Cpu, hostCpuLevel()}; }
+  std::unique_ptr<Executable> load(const CompiledKernel &kernel) override;
 
   /// OpenMP counts only the cores in the process's affinity mask.
   int64_t countThreads() const {
@@ -51,8 +52,8 @@ std::byte *scratchMemory(size_t bytes) {
 
 class CpuExecutable final : public Executable {
 public:
-  explicit CpuExecutable(CompiledKernel kernel)
-      : Executable(std::move(kernel.descriptor)), code(std::move(kernel.hostEntry)) {}
+  explicit CpuExecutable(const CompiledKernel &kernel)
+      : Executable(kernel.descriptor), code(loadHostCode(kernel)) {}
 
   void launch(const LaunchRequest &request) const override {
     HiddenArguments hidden = hiddenArgumentsFor(request.grid);
@@ -105,8 +106,8 @@ private:
   std::shared_ptr<void> code;
 };
 
-std::unique_ptr<Executable> CpuBackend::load(CompiledKernel kernel) {
-  return std::make_unique<CpuExecutable>(std::move(kernel));
+std::unique_ptr<Executable> CpuBackend::load(const CompiledKernel &kernel) {
+  return std::make_unique<CpuExecutable>(kernel);
 }
 
 } // namespace

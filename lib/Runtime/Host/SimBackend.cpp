@@ -1,4 +1,5 @@
 // The simulator as a device.
+#include "HostCode.h"
 #include "Simulator.h"
 
 #include <cstring>
@@ -11,8 +12,8 @@ constexpr unsigned simulatedMultiprocessors = 1;
 
 class SimExecutable final : public Executable {
 public:
-  explicit SimExecutable(CompiledKernel kernel)
-      : Executable(std::move(kernel.descriptor)), code(std::move(kernel.hostEntry)) {}
+  explicit SimExecutable(const CompiledKernel &kernel)
+      : Executable(kernel.descriptor), code(loadHostCode(kernel)) {}
 
   void launch(const LaunchRequest &request) const override {
     size_t workspaceBytes = descriptor.workspaceBytes
@@ -42,8 +43,8 @@ public:
   SimBackend() : HostBackend("sim") {}
 
   Target target() const override { return {DeviceKind::Sim, 90}; }
-  std::unique_ptr<Executable> load(CompiledKernel kernel) override {
-    return std::make_unique<SimExecutable>(std::move(kernel));
+  std::unique_ptr<Executable> load(const CompiledKernel &kernel) override {
+    return std::make_unique<SimExecutable>(kernel);
   }
 };
 

@@ -1,8 +1,7 @@
 // What pointwise calls ask of whoever supplies code. They know nothing of MLIR or LLVM.
 #pragma once
 
-#include "tile/Operators/Pointwise.h"
-#include "tile/Runtime/KernelSource.h"
+#include "Storage/Records.h"
 
 namespace tile {
 
@@ -16,10 +15,16 @@ public:
   makeKernel(std::string_view recipe, std::span<const ScalarFunction *const> functions,
              std::vector<Parameter> parameters) const = 0;
 
+  /// Where its kernels come from. In a fused call, the last of these among the functions decides.
+  enum class Supply : uint8_t { Source, AnyBundle, OneBundle } supply = Supply::Source;
+  Origin origin;
   std::string name;
   std::vector<std::string> parameterNames;
   std::vector<bool> isConstexpr;
 };
+
+/// What a bundle knows the kernel of a recipe by.
+std::string nameRecipe(std::string_view recipe, std::span<const ScalarFunction *const> functions);
 
 /// A function of `stdlib/_operators.tile`.
 Pointwise loadBuiltinFunction(std::string_view name);

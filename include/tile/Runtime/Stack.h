@@ -1,0 +1,22 @@
+// Parsing and compiling recurse deeply, and the host's thread may have a small stack.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+namespace tile {
+
+/// Calls `action` here if there is room, and otherwise on a thread of its own, which it waits for.
+void runWithLargeStack(const std::function<void()> &action);
+
+template <typename Action> auto withLargeStack(Action action) {
+  if constexpr (std::is_void_v<std::invoke_result_t<Action>>) {
+    runWithLargeStack(std::ref(action));
+  } else {
+    std::optional<std::invoke_result_t<Action>> result;
+    runWithLargeStack([&] { result.emplace(action()); });
+    return std::move(*result);
+  }
+}
+
+} // namespace tile
