@@ -30,7 +30,8 @@ void *loadEmptyKernel(int arguments) {
 
 } // namespace
 
-extern "C" TILE_API const char *benchBareLaunch(int arguments, void *stream, int64_t count, double *seconds) {
+extern "C" TILE_API const char *benchBareLaunch(int arguments, void *stream, int64_t count,
+                                                double *seconds) {
   static std::map<int, void *> kernels;
   void *&kernel = kernels[arguments];
   if (const char *error = guarded([&] { kernel = kernel ? kernel : loadEmptyKernel(arguments); }))

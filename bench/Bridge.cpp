@@ -30,7 +30,8 @@ TILE_API const char *benchOpen(Call **call, const char *path, const char *kernel
                                const char *device, int64_t x, int64_t y) {
   return guarded([&] {
     const auto seconds = std::make_shared<double>();
-    auto timer = [seconds, start = std::chrono::steady_clock::now()](std::string_view stage, double) {
+    auto timer = [seconds, start = std::chrono::steady_clock::now()](std::string_view stage,
+                                                                     double) {
       if (stage == "generate code")
         *seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
@@ -57,11 +58,14 @@ TILE_API const char *benchAddBuffer(Call *call, const char *name, const char *dt
 /// Launches `count` times, and gives the seconds that the host took.
 TILE_API const char *benchLaunch(Call *call, void *stream, int64_t count, double *seconds) {
   return timed(count, seconds, [&] {
-    call->kernel.launch([&](const tile::Meta &) { return call->grid; }, call->arguments, {.stream = {stream}});
+    call->kernel.launch([&](const tile::Meta &) { return call->grid; }, call->arguments,
+                        {.stream = {stream}});
   });
 }
 
 TILE_API double benchSecondsToCode(Call *call) { return *call->secondsToCode; }
-TILE_API const char *benchSetCache(const char *directory) { return guarded([&] { tile::setCacheOptions({directory}); }); }
+TILE_API const char *benchSetCache(const char *directory) {
+  return guarded([&] { tile::setCacheOptions({directory}); });
+}
 TILE_API void benchSetThreads(unsigned count) { tile::setCpuThreads(count); }
 }

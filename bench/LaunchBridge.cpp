@@ -15,14 +15,18 @@ std::string makeSource(size_t count) {
   for (size_t i = 1; i < count / 2; ++i) {
     const std::string stride = i + 1 < count / 2 ? "s" + std::to_string(i) : "";
     parameters += stride + (stride.empty() ? "" : ", ");
-    sum += " + tl.load(x" + std::to_string(i) + " + i" + (stride.empty() ? "" : " * " + stride) + ", i < n)";
+    sum += " + tl.load(x" + std::to_string(i) + " + i" + (stride.empty() ? "" : " * " + stride) +
+           ", i < n)";
   }
   return "import triton\nimport triton.language as tl\n@triton.jit\ndef k(" + parameters +
-         "n, BLOCK: tl.constexpr):\n    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)\n    tl.store(x0 + i, " + sum + ", i < n)\n";
+         "n, BLOCK: tl.constexpr):\n    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)\n    "
+         "tl.store(x0 + i, " +
+         sum + ", i < n)\n";
 }
 
 template <size_t Count> struct Launches {
-  explicit Launches(const char *name) : kernel(tile::Module::fromSource(makeSource(Count)).kernel()) {
+  explicit Launches(const char *name)
+      : kernel(tile::Module::fromSource(makeSource(Count)).kernel()) {
     for (size_t i = 0; i < Count / 2; ++i)
       buffers.push_back(tile::Buffer::zeros(tile::Device::named(name), tile::DType::F32, size));
     tile_module *module = nullptr;
@@ -38,16 +42,19 @@ template <size_t Count> struct Launches {
   }
 
   template <size_t... Buffer, size_t... Stride>
-  void launch(bool isC, void *stream, std::index_sequence<Buffer...>, std::index_sequence<Stride...>) const {
+  void launch(bool isC, void *stream, std::index_sequence<Buffer...>,
+              std::index_sequence<Stride...>) const {
     if (!isC) {
       auto grid = [](const tile::Meta &meta) { return tile::cdiv(size, meta["BLOCK"]); };
-      return kernel[grid].on(tile::Stream{stream})(buffers[Buffer]..., int{Stride * 0 + 1}..., size, tile::arg("BLOCK") = 1024);
+      return kernel[grid].on(tile::Stream{stream})(buffers[Buffer]..., int{Stride * 0 + 1}..., size,
+                                                   tile::arg("BLOCK") = 1024);
     }
     const tile_grid grid = {{}, [](tile_meta *meta, void *, int64_t *programs) {
                               programs[0] = tile::cdiv(size, tile_meta_get(meta, "BLOCK"));
                             }};
-    const std::array arguments = {tile_buffer(device, TILE_F32, buffers[Buffer].data(), size)..., tile_int(Stride * 0 + 1)...,
-                                  tile_int(size), tile_named("BLOCK", tile_int(1024))};
+    const std::array arguments = {tile_buffer(device, TILE_F32, buffers[Buffer].data(), size)...,
+                                  tile_int(Stride * 0 + 1)..., tile_int(size),
+                                  tile_named("BLOCK", tile_int(1024))};
     check(tile_launch(handle, &grid, arguments.data(), Count, stream));
   }
 
@@ -59,12 +66,15 @@ template <size_t Count> struct Launches {
 
 template <size_t Count> void launch(const char *device, bool isC, void *stream) {
   static const Launches<Count> launches(device);
-  launches.launch(isC, stream, std::make_index_sequence<Count / 2>(), std::make_index_sequence<Count / 2 - 2>());
+  launches.launch(isC, stream, std::make_index_sequence<Count / 2>(),
+                  std::make_index_sequence<Count / 2 - 2>());
 }
 
 } // namespace
 
 /// With 4 arguments or with 30.
-extern "C" TILE_API const char *benchApiLaunch(const char *device, int arguments, int isC, void *stream, int64_t count, double *seconds) {
-  return timed(count, seconds, [&] { (arguments == 4 ? launch<4> : launch<30>)(device, isC, stream); });
+extern "C" TILE_API const char *benchApiLaunch(const char *device, int arguments, int isC,
+                                               void *stream, int64_t count, double *seconds) {
+  return timed(count, seconds,
+               [&] { (arguments == 4 ? launch<4> : launch<30>)(device, isC, stream); });
 }

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -77,8 +77,13 @@ def measure_cache(bridge: Bridge) -> Iterator[Row]:
     """From opening the source to a launch, on a hit."""
     with tempfile.TemporaryDirectory() as folder:
         bridge.call("benchSetCache", folder)
-        for case in [case for case in ordinary_cases() if case.kernel in ("add_kernel", "dropout", "layer_norm")]:
-            yield case.label, {"tile": statistics.median(compile_with_tile(bridge, case)[1] for _ in range(9))}
+        for case in [
+            case for case in ordinary_cases() if case.kernel in ("add_kernel", "dropout", "layer_norm")
+        ]:
+            yield (
+                case.label,
+                {"tile": statistics.median(compile_with_tile(bridge, case)[1] for _ in range(9))},
+            )
         bridge.call("benchSetCache", "")
 
 
@@ -87,13 +92,26 @@ def measure_launches(bridge: Bridge, device: str) -> Iterator[Row]:
     for where, stream in streams.items():
         for arguments in (4, 30):
             for api in ("C++", "C"):
-                timers: dict[str, Timer] = {"tile": functools.partial(bridge.api_launch, device, arguments, api == "C", stream)}
+                timers: dict[str, Timer] = {
+                    "tile": functools.partial(bridge.api_launch, device, arguments, api == "C", stream)
+                }
                 if device == "cuda":
                     timers["driver"] = functools.partial(bridge.bare_launch, arguments, stream)
-                yield f"{api}, {arguments} arguments{where}", (time_launches if device == "cuda" else time_on_cpu)(timers)
+                yield (
+                    f"{api}, {arguments} arguments{where}",
+                    (time_launches if device == "cuda" else time_on_cpu)(timers),
+                )
     if device == "cuda":
         add = next(documented_cases(torch.float16, 1025))
-        yield add.label, time_launches({"tile": TileLaunch(bridge, add, "cuda"), "triton": functools.partial(repeat, triton_launch(add, 4))})
+        yield (
+            add.label,
+            time_launches(
+                {
+                    "tile": TileLaunch(bridge, add, "cuda"),
+                    "triton": functools.partial(repeat, triton_launch(add, 4)),
+                }
+            ),
+        )
 
 
 def measure_graphs(bridge: Bridge) -> Iterator[Row]:
@@ -102,20 +120,28 @@ def measure_graphs(bridge: Bridge) -> Iterator[Row]:
         add = next(documented_cases(torch.float16, size))
         tile, peer = TileLaunch(bridge, add, "cuda"), triton_launch(add, 4)
         timers: dict[str, Timer] = {}
-        for name, launch in {"tile": lambda tile=tile: tile(1, torch.cuda.current_stream().cuda_stream), "triton": peer}.items():
+        launches: dict[str, Callable[[], object]] = {
+            "tile": functools.partial(launch_on_current_stream, tile),
+            "triton": peer,
+        }
+        for name, launch in launches.items():
             launch()
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph):
                 repeat(launch, 100)
             timers[name] = functools.partial(replay, graph)
-        yield add.label, time_on_cpu(timers)
+        yield add.label, {name: seconds / 100 for name, seconds in time_on_cpu(timers).items()}
+
+
+def launch_on_current_stream(launch: TileLaunch) -> None:
+    launch(1, torch.cuda.current_stream().cuda_stream)
 
 
 def replay(graph: Any, count: int) -> float:
     start = time.perf_counter()
-    repeat(graph.replay, count * 5)
+    repeat(graph.replay, count)
     torch.cuda.synchronize()
-    return (time.perf_counter() - start) / 500
+    return time.perf_counter() - start
 
 
 FIRST_RESULT = """
@@ -138,14 +164,27 @@ def measure_start(build: Path) -> Iterator[Row]:
         caches = {"TILE_CACHE_DIR": f"{folder}/tile", "TRITON_CACHE_DIR": f"{folder}/triton"}
         commands = {"tile": [str(build / "bin/example-add"), "cuda"], "triton": [sys.executable, str(script)]}
         for label in ("first result, cold", "first result, cached"):
-            yield label, {
-                name: repeat(functools.partial(subprocess.run, command, env=os.environ | caches, check=True, capture_output=True), 1)
-                for name, command in commands.items()
-            }
+            yield (
+                label,
+                {
+                    name: repeat(
+                        functools.partial(
+                            subprocess.run, command, env=os.environ | caches, check=True, capture_output=True
+                        ),
+                        1,
+                    )
+                    for name, command in commands.items()
+                },
+            )
 
 
 # Each suite of compiles has its tiles' size and its end.
-COMPILES = {"to-ptx": (False, 0), "to-launch": (False, 1), "large-to-ptx": (True, 0), "large-to-launch": (True, 1)}
+COMPILES = {
+    "to-ptx": (False, 0),
+    "to-launch": (False, 1),
+    "large-to-ptx": (True, 0),
+    "large-to-launch": (True, 1),
+}
 NAMES = [*COMPILES, "cache", "launches", "graphs", "start"]
 
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import latency
 import torch
 import triton
-from cases import HERE, SUITES, Case, documented_cases, row_cases
-from launchers import Bridge, TileLaunch, load_as_python, triton_kernel, triton_launch
+from cases import HERE, SUITES, Case
+from launchers import Bridge, TileLaunch, triton_kernel, triton_launch
 from operators import measure_operators
-from timing import Times, repeat, time_launches, time_on_cpu, time_on_gpu
+from timing import Times, repeat, time_on_cpu, time_on_gpu
 
 NAMES = [*SUITES, "operators", "other-operators", "fusion", "calls", *latency.NAMES]
 

@@ -17,7 +17,8 @@ const Dict &toDict(const Value &value) {
 /// The name of a parameter or a launch option. Empty for a hint that means nothing here.
 std::string toSettable(const FunctionInfo &kernel, const Value &key) {
   std::string name = toText(key);
-  if (llvm::is_contained(launchOptions, name) || std::ranges::count(kernel.def->parameters, name, &ParameterDef::name))
+  if (llvm::is_contained(launchOptions, name) ||
+      std::ranges::count(kernel.def->parameters, name, &ParameterDef::name))
     return name;
   if (name != "num_ctas" && name != "maxnreg")
     complain("'" + name + "' is no parameter of the kernel");
@@ -43,7 +44,8 @@ Config readConfig(const FunctionInfo &kernel, const Value &value) {
   };
   for (auto [key, item] : llvm::zip(*toDict(fields[0]).keys, *toDict(fields[0]).values))
     set(key, item);
-  for (auto [name, option] : {std::pair("num_warps", fields[1]), std::pair("num_stages", fields[2])})
+  for (auto [name, option] :
+       {std::pair("num_warps", fields[1]), std::pair("num_stages", fields[2])})
     if (!option.is<None>())
       set(std::string(name), option);
   return config;
@@ -81,9 +83,10 @@ Decorator readHeuristics(Program &program, const FunctionInfo &kernel, HostCall 
   call.read("values", [&](const Value &rules) {
     for (auto [key, function] : llvm::zip(*toDict(rules).keys, *toDict(rules).values))
       if (std::string name = toSettable(kernel, key); !name.empty())
-        decorator.heuristics.push_back({std::move(name), tracer.trace([&, &function = function] {
-                                          return Evaluator(program, *kernel.module).call(function, {{all}}, {});
-                                        })});
+        decorator.heuristics.push_back(
+            {std::move(name), tracer.trace([&, &function = function] {
+               return Evaluator(program, *kernel.module).call(function, {{all}}, {});
+             })});
   });
   return decorator;
 }
@@ -96,9 +99,11 @@ std::vector<Decorator> readDecorators(Program &program, const FunctionInfo &kern
   for (auto [isAutotune, expr] : kernel.tuning) {
     try {
       HostCall call(program, *kernel.module, *expr,
-                    isAutotune ? std::vector<StringRef>{"configs", "key", "prune_configs_by"} : std::vector<StringRef>{"values"},
+                    isAutotune ? std::vector<StringRef>{"configs", "key", "prune_configs_by"}
+                               : std::vector<StringRef>{"values"},
                     /*allowsOthers=*/true);
-      decorators.push_back(isAutotune ? readAutotune(kernel, call) : readHeuristics(program, kernel, call));
+      decorators.push_back(isAutotune ? readAutotune(kernel, call)
+                                      : readHeuristics(program, kernel, call));
     } catch (const EvaluationError &error) {
       decorators.push_back({.needsHost = error.summarize()});
     }

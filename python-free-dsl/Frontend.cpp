@@ -177,7 +177,8 @@ private:
 Frontend::Frontend(std::unique_ptr<SourceFile> file, SourceOptions options) {
   const Timer timer{options.timer};
   guarded([&] {
-    timer.time("parse", [&] { program = std::make_unique<Program>(std::move(file), std::move(options)); });
+    timer.time("parse",
+               [&] { program = std::make_unique<Program>(std::move(file), std::move(options)); });
     timer.time("read imports", [&] { program->readReachableFiles(); });
   });
 }
@@ -305,9 +306,15 @@ Grid Frontend::evaluateGrid(StringRef text, const Meta &meta) {
   });
 }
 
-std::string Frontend::fingerprint() { return guarded([&] { return program->fingerprint(); }); }
-uint64_t Frontend::countMessages() { return guarded([&] { return program->messages; }); }
-void Frontend::log(const std::string &message) { guarded([&] { program->log(message); }); }
+std::string Frontend::fingerprint() {
+  return guarded([&] { return program->fingerprint(); });
+}
+uint64_t Frontend::countMessages() {
+  return guarded([&] { return program->messages; });
+}
+void Frontend::log(const std::string &message) {
+  guarded([&] { program->log(message); });
+}
 
 const SourceFile *Frontend::findFile(StringRef path) {
   return guarded([&] { return program->findFile(path); });

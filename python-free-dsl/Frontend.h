@@ -1,9 +1,9 @@
 // The front end's entry point: source in, tile IR out. Everything here throws `Error` on a fault.
 #pragma once
 
+#include "Operators/ScalarFunction.h"
 #include "Syntax/Source.h"
 #include "tile/Compiler/SourceOptions.h"
-#include "Operators/ScalarFunction.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -51,7 +51,8 @@ public:
   Constant evaluateConstant(StringRef text, StringRef role);
   Grid evaluateGrid(StringRef text, const Meta &meta);
 
-  /// A digest of all the source that has been read. Opening the file reads what its functions can reach.
+  /// A digest of all the source that has been read. Opening the file reads what its functions can
+  /// reach.
   std::string fingerprint();
   /// How often there has been something to print.
   uint64_t countMessages();

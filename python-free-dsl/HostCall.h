@@ -1,5 +1,5 @@
-// The arguments of a call that Python would have run, such as a decorator. Each is evaluated only if
-// it is wanted, so the others may need host code.
+// The arguments of a call that Python would have run, such as a decorator. Each is evaluated only
+// if it is wanted, so the others may need host code.
 #pragma once
 
 #include "Evaluator/Evaluator.h"
@@ -9,15 +9,19 @@ namespace tile::dsl {
 class HostCall {
 public:
   /// `parameters` are in the order of positional arguments.
-  HostCall(Program &program, Module &module, const Expr &call, ArrayRef<StringRef> parameters, bool allowsOthers = false)
+  HostCall(Program &program, Module &module, const Expr &call, ArrayRef<StringRef> parameters,
+           bool allowsOthers = false)
       : evaluator(program, module, call.span.begin), module(module), call(call) {
     for (size_t i = 1; call.kind == Expr::Call && i < call.operands.size(); ++i) {
       const Expr *argument = call.operands[i];
       const bool isKeyword = argument->kind == Expr::Keyword;
-      const bool isKnown = isKeyword ? llvm::is_contained(parameters, argument->text) : i <= parameters.size();
-      if ((!isKnown && !allowsOthers) || argument->kind == Expr::Starred || argument->kind == Expr::DoubleStarred)
+      const bool isKnown =
+          isKeyword ? llvm::is_contained(parameters, argument->text) : i <= parameters.size();
+      if ((!isKnown && !allowsOthers) || argument->kind == Expr::Starred ||
+          argument->kind == Expr::DoubleStarred)
         fail(argument->span, "this argument is not supported");
-      if (const Expr *value = isKeyword ? argument->operands[0] : argument; isKnown && value->kind != Expr::None)
+      if (const Expr *value = isKeyword ? argument->operands[0] : argument;
+          isKnown && value->kind != Expr::None)
         arguments[isKeyword ? StringRef(argument->text) : parameters[i - 1]] = value;
     }
   }

@@ -24,9 +24,11 @@ PointwiseSchema::Output readPromotion(const Value &entry) {
   std::vector<Value> items;
   for (const Value &item : iterate(entry))
     llvm::append_range(items, item.is<Tuple>() ? iterate(item) : std::vector{item});
-  const size_t method = llvm::find(promotionNames, items.empty() ? "" : toText(items.back())) - promotionNames.begin();
+  const size_t method = llvm::find(promotionNames, items.empty() ? "" : toText(items.back())) -
+                        promotionNames.begin();
   if (method == promotionNames.size())
-    complain("a promotion must end in one of " + llvm::join(promotionNames, ", ") + ", but one is " + toText(entry));
+    complain("a promotion must end in one of " + llvm::join(promotionNames, ", ") +
+             ", but one is " + toText(entry));
   PointwiseSchema::Output output{{}, static_cast<Promotion>(method)};
   for (const Value &position : llvm::drop_end(items))
     output.operands.push_back(std::min<int64_t>(toCount(position), UINT32_MAX));

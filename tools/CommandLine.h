@@ -76,7 +76,8 @@ struct CommonOptions {
                               cl::cat(category)};
   cl::opt<bool> noContract{"no-contract", cl::desc("Keep multiplies and adds apart"),
                            cl::cat(category)};
-  cl::opt<bool> time{"time", cl::desc("Show how long each stage of compiling takes"), cl::cat(category)};
+  cl::opt<bool> time{"time", cl::desc("Show how long each stage of compiling takes"),
+                     cl::cat(category)};
   mutable StageTimes times;
 
   Module open() const {

@@ -25,5 +25,6 @@ int main(int argc, char **argv) {
   tile::ir::registerDialects(registry);
   tile::ir::registerPassesAndPipelines();
   mlir::PassRegistration<CountAccesses>();
-  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "An optimiser of our own\n", registry));
+  return mlir::asMainReturnCode(
+      mlir::MlirOptMain(argc, argv, "An optimiser of our own\n", registry));
 }

@@ -46,7 +46,14 @@ def address_in(capsule: object) -> int:
 def register(path: str) -> None:
     tile = ctypes.CDLL(path)
     tile.tile_last_error.restype = c_char_p
-    tile.tile_operator_call.argtypes = c_void_p, POINTER(Argument), c_size_t, POINTER(Output), c_size_t, c_void_p
+    tile.tile_operator_call.argtypes = (
+        c_void_p,
+        POINTER(Argument),
+        c_size_t,
+        POINTER(Output),
+        c_size_t,
+        c_void_p,
+    )
 
     def check(status: int) -> None:
         if status:
@@ -59,7 +66,9 @@ def register(path: str) -> None:
 
     def fake(x: Tensor, y: Tensor) -> Tensor:
         """Allocates nothing under `torch.compile`, and the real output otherwise."""
-        torch._check(x.shape == y.shape, lambda: f"fused_add needs one shape, but gets {x.shape} and {y.shape}")
+        torch._check(
+            x.shape == y.shape, lambda: f"fused_add needs one shape, but gets {x.shape} and {y.shape}"
+        )
         return torch.empty_like(x, dtype=torch.promote_types(x.dtype, y.dtype))
 
     def launch(x: Tensor, y: Tensor) -> Tensor:
@@ -71,7 +80,9 @@ def register(path: str) -> None:
         check(tile.tile_operator_call(function, inputs, 2, Output(address_in(capsules[2])), 1, stream))
         return out
 
-    operator = torch.library.custom_op("tile::fused_add", lambda x, y: x + y, mutates_args=(), schema="(Tensor x, Tensor y) -> Tensor")
+    operator = torch.library.custom_op(
+        "tile::fused_add", lambda x, y: x + y, mutates_args=(), schema="(Tensor x, Tensor y) -> Tensor"
+    )
     operator.register_kernel(("cpu", "cuda"), launch)
     operator.register_fake(fake)
     operator.register_autograd(lambda _, gradient: (gradient, gradient))

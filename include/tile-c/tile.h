@@ -51,8 +51,10 @@ typedef struct tile_source_options {
 } tile_source_options;
 
 /* Source, `.mlir`, or a `.tilepack` bundle. `options` may be NULL. */
-tile_status tile_module_from_file(const char *path, const tile_source_options *options, tile_module **module);
-tile_status tile_module_from_source(const char *text, const tile_source_options *options, tile_module **module);
+tile_status tile_module_from_file(const char *path, const tile_source_options *options,
+                                  tile_module **module);
+tile_status tile_module_from_source(const char *text, const tile_source_options *options,
+                                    tile_module **module);
 tile_status tile_module_from_bundle(const void *bytes, size_t size, tile_module **module);
 /* Its kernels and operators stay valid. The release functions accept NULL. */
 void tile_module_release(tile_module *module);
@@ -60,8 +62,21 @@ void tile_module_release(tile_module *module);
 /* Arguments */
 
 typedef enum tile_dtype {
-  TILE_BOOL, TILE_I8, TILE_I16, TILE_I32, TILE_I64, TILE_U8, TILE_U16, TILE_U32, TILE_U64,
-  TILE_F8E4M3, TILE_F8E5M2, TILE_F16, TILE_BF16, TILE_F32, TILE_F64
+  TILE_BOOL,
+  TILE_I8,
+  TILE_I16,
+  TILE_I32,
+  TILE_I64,
+  TILE_U8,
+  TILE_U16,
+  TILE_U32,
+  TILE_U64,
+  TILE_F8E4M3,
+  TILE_F8E5M2,
+  TILE_F16,
+  TILE_BF16,
+  TILE_F32,
+  TILE_F64
 } tile_dtype;
 
 typedef enum tile_kind {
@@ -107,7 +122,8 @@ static inline tile_argument tile_float(double value) {
   argument.real = value;
   return argument;
 }
-static inline tile_argument tile_buffer(tile_device *device, tile_dtype dtype, const void *data, size_t size) {
+static inline tile_argument tile_buffer(tile_device *device, tile_dtype dtype, const void *data,
+                                        size_t size) {
   tile_argument argument = {TILE_ARG_BUFFER, dtype, {0}, {size}, device, NULL};
   argument.data = data;
   return argument;
@@ -146,7 +162,8 @@ typedef struct tile_grid {
 
 /* Compiles the variant if it is new, and launches it on the device of the buffers. `stream` is a
  * `CUstream` or NULL, and may be one that is being captured. */
-tile_status tile_launch(const tile_kernel *kernel, const tile_grid *grid, const tile_argument *arguments, size_t count, void *stream);
+tile_status tile_launch(const tile_kernel *kernel, const tile_grid *grid,
+                        const tile_argument *arguments, size_t count, void *stream);
 
 /* Operators and pointwise functions */
 
@@ -166,8 +183,9 @@ typedef struct tile_output {
 } tile_output;
 
 /* The inputs go by position. With no outputs, as for `add_`, the results are dropped. */
-tile_status tile_operator_call(const tile_operator *op, const tile_argument *inputs, size_t input_count,
-                               tile_output *outputs, size_t output_count, void *stream);
+tile_status tile_operator_call(const tile_operator *op, const tile_argument *inputs,
+                               size_t input_count, tile_output *outputs, size_t output_count,
+                               void *stream);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -3,5 +3,5 @@
 
 #include "tile/Compiler/Module.h"     // IWYU pragma: export
 #include "tile/Operators/Operators.h" // IWYU pragma: export
-#include "tile/Storage/Cache.h" // IWYU pragma: export
+#include "tile/Storage/Cache.h"       // IWYU pragma: export
 #include "tile/Tensor/HostTensor.h"   // IWYU pragma: export

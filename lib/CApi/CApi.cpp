@@ -18,7 +18,8 @@ namespace tile {
 namespace {
 
 using Kind = Argument::Kind;
-static_assert(TILE_F64 == static_cast<int>(DType::F64) && TILE_ARG_POINTER == static_cast<int>(Kind::Pointer));
+static_assert(TILE_F64 == static_cast<int>(DType::F64) &&
+              TILE_ARG_POINTER == static_cast<int>(Kind::Pointer));
 
 thread_local std::string lastError;
 
@@ -57,7 +58,9 @@ template <typename Handle, typename Make> tile_status create(Handle **result, Ma
 }
 
 tile_device *toHandle(Device device) { return reinterpret_cast<tile_device *>(&device.backend()); }
-Backend *toBackend(tile_device *device) { return reinterpret_cast<Backend *>(require(device, "the device")); }
+Backend *toBackend(tile_device *device) {
+  return reinterpret_cast<Backend *>(require(device, "the device"));
+}
 
 SourceOptions convert(const tile_source_options *given) {
   SourceOptions options;
@@ -109,7 +112,8 @@ void convert(const tile_argument &given, Argument &argument) {
       argument.text = require(given.text, "the text of an argument");
       break;
     default:
-      throw Error("an argument has the kind " + std::to_string(given.kind) + ", which a kernel cannot take");
+      throw Error("an argument has the kind " + std::to_string(given.kind) +
+                  ", which a kernel cannot take");
     }
   }
   if (given.name)
@@ -126,7 +130,8 @@ Operand toOperand(const tile_argument &given) {
   Argument argument;
   convert(given, argument);
   if (argument.kind == Kind::Buffer)
-    return Tensor::borrow(Device(*argument.backend), argument.dtype, const_cast<void *>(given.data), {static_cast<int64_t>(given.size)});
+    return Tensor::borrow(Device(*argument.backend), argument.dtype, const_cast<void *>(given.data),
+                          {static_cast<int64_t>(given.size)});
   return argument.toConstant();
 }
 
@@ -165,19 +170,30 @@ tile_status tile_record_manifest(const char *path) {
   return guarded([&] { recordManifest(path ? path : ""); });
 }
 
-tile_status tile_module_from_file(const char *path, const tile_source_options *options, tile_module **module) {
-  return create(module, [&] { return new tile_module{Module::fromFile(require(path, "the path"), convert(options))}; });
+tile_status tile_module_from_file(const char *path, const tile_source_options *options,
+                                  tile_module **module) {
+  return create(module, [&] {
+    return new tile_module{Module::fromFile(require(path, "the path"), convert(options))};
+  });
 }
-tile_status tile_module_from_source(const char *text, const tile_source_options *options, tile_module **module) {
-  return create(module, [&] { return new tile_module{Module::fromSource(require(text, "the text"), convert(options))}; });
+tile_status tile_module_from_source(const char *text, const tile_source_options *options,
+                                    tile_module **module) {
+  return create(module, [&] {
+    return new tile_module{Module::fromSource(require(text, "the text"), convert(options))};
+  });
 }
 tile_status tile_module_from_bundle(const void *bytes, size_t size, tile_module **module) {
-  return create(module, [&] { return new tile_module{Module::fromBundle({static_cast<const char *>(require(bytes, "the bundle")), size})}; });
+  return create(module, [&] {
+    return new tile_module{
+        Module::fromBundle({static_cast<const char *>(require(bytes, "the bundle")), size})};
+  });
 }
 void tile_module_release(tile_module *module) { delete module; }
 
 tile_status tile_module_kernel(const tile_module *module, const char *name, tile_kernel **kernel) {
-  return create(kernel, [&] { return new tile_kernel{require(module, "the module")->kernel(name ? name : "")}; });
+  return create(kernel, [&] {
+    return new tile_kernel{require(module, "the module")->kernel(name ? name : "")};
+  });
 }
 void tile_kernel_release(tile_kernel *kernel) { delete kernel; }
 
@@ -191,13 +207,15 @@ int64_t tile_meta_get(tile_meta *meta, const char *name) {
   }
 }
 
-tile_status tile_launch(const tile_kernel *kernel, const tile_grid *grid, const tile_argument *arguments, size_t count, void *stream) {
+tile_status tile_launch(const tile_kernel *kernel, const tile_grid *grid,
+                        const tile_argument *arguments, size_t count, void *stream) {
   return guarded([&] {
     Small<Argument, 64> converted(count, Argument());
     for (size_t i = 0; i < count; ++i)
       convert(require(arguments, "the list of arguments")[i], converted[i]);
-    require(kernel, "the kernel")->launch([&](const Meta &meta) { return evaluate(*require(grid, "the grid"), meta); },
-                                          {converted.data(), count}, {.stream = {stream}});
+    require(kernel, "the kernel")
+        ->launch([&](const Meta &meta) { return evaluate(*require(grid, "the grid"), meta); },
+                 {converted.data(), count}, {.stream = {stream}});
   });
 }
 
@@ -205,12 +223,15 @@ tile_status tile_operator_named(const char *name, tile_operator **op) {
   return create(op, [&] { return new tile_operator{Operator::find(require(name, "the name"))}; });
 }
 tile_status tile_module_pointwise(const tile_module *module, const char *name, tile_operator **op) {
-  return create(op, [&] { return new tile_operator{require(module, "the module")->pointwise(name ? name : "")}; });
+  return create(op, [&] {
+    return new tile_operator{require(module, "the module")->pointwise(name ? name : "")};
+  });
 }
 void tile_operator_release(tile_operator *op) { delete op; }
 
-tile_status tile_operator_call(const tile_operator *op, const tile_argument *inputs, size_t inputCount,
-                               tile_output *outputs, size_t outputCount, void *stream) {
+tile_status tile_operator_call(const tile_operator *op, const tile_argument *inputs,
+                               size_t inputCount, tile_output *outputs, size_t outputCount,
+                               void *stream) {
   return guarded([&] {
     std::vector<Operand> operands;
     operands.reserve(inputCount);

@@ -54,8 +54,10 @@ std::string toJson(const LaunchDescriptor &descriptor) {
 
 Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel,
                    const Signature &signature)
-    : source(std::move(origin)), context(source->timer.time("start MLIR", [&] { return source->chooseContext(); })),
-      module(source->timer.time("evaluate", [&] { return source->emit(*context, kernel, signature); })) {
+    : source(std::move(origin)),
+      context(source->timer.time("start MLIR", [&] { return source->chooseContext(); })),
+      module(source->timer.time("evaluate",
+                                [&] { return source->emit(*context, kernel, signature); })) {
   source->timer.time("verify", [&] { source->require([&] { return verify(*module); }); });
   // What is dead must not count as a use of an argument.
   source->runPasses(*module, [](OpPassManager &passes) {
@@ -123,7 +125,8 @@ std::string Instance::emit(const Assumptions &assumptions, const Target &target,
   case Stage::Ptx:
     return emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch, source->timer);
   case Stage::Cubin: {
-    const std::string ptx = emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch, source->timer);
+    const std::string ptx =
+        emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch, source->timer);
     return source->timer.time("assemble", [&] { return assemblePtx(ptx, target.arch); });
   }
   case Stage::Descriptor:

@@ -26,6 +26,7 @@ private:
 };
 
 /// Checks a request against the kernel's parameters, and puts it in their order.
-std::pair<Signature, Assumptions> bindRequest(const KernelSource &kernel, const CompileRequest &request);
+std::pair<Signature, Assumptions> bindRequest(const KernelSource &kernel,
+                                              const CompileRequest &request);
 
 } // namespace tile::ir

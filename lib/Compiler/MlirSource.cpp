@@ -62,7 +62,8 @@ public:
       addArgument();
   }
 
-  OwningOpRef<ModuleOp> emit(MLIRContext &, const KernelSource &kernel, const Signature &signature) override {
+  OwningOpRef<ModuleOp> emit(MLIRContext &, const KernelSource &kernel,
+                             const Signature &signature) override {
     for (auto [name, parameter, binding] :
          llvm::zip(kernel.parameterNames, kernel.parameters, signature.bindings)) {
       const Binding fixed = parameter.type ? Binding(*parameter.type)

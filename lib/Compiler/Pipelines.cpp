@@ -63,11 +63,8 @@ void buildCpuPipeline(OpPassManager &module, unsigned level) {
 void buildNvvmPipeline(OpPassManager &module, unsigned arch) {
   module.addPass(createExpandArithmeticPass({.arch = arch}));
   module.addPass(createThreadsToNvvmPass({.arch = arch}));
-  OpPassManager &kernels = module.nest<gpu::GPUModuleOp>();
-  kernels.addPass(createSCFToControlFlowPass());
-  kernels.addPass(createConvertGpuOpsToNVVMOps(
-      {.indexBitwidth = 32, .allowedDialects = {"arith", "cf", "ub", "vector"}}));
-  kernels.addPass(createReconcileUnrealizedCastsPass());
+  module.addPass(createSCFToControlFlowPass());
+  module.addPass(createGpuToNvvmPass());
 }
 
 void buildSimPipeline(OpPassManager &module) {

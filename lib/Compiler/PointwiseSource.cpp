@@ -13,7 +13,9 @@ namespace {
 class SourceFunction final : public ScalarFunction {
 public:
   SourceFunction(std::shared_ptr<Source> source, std::shared_ptr<const dsl::FunctionInfo> info)
-      : source(std::move(source)), info(std::move(info)) { origin = this->source->origin; }
+      : source(std::move(source)), info(std::move(info)) {
+    origin = this->source->origin;
+  }
 
   std::shared_ptr<const KernelSource> makeKernel(std::string_view recipe,
                                                  std::span<const ScalarFunction *const> functions,
@@ -25,7 +27,8 @@ public:
 
 class PointwiseSource final : public Source {
 public:
-  PointwiseSource(const std::string &text, std::span<const ScalarFunction *const> functions, const Timer &timer)
+  PointwiseSource(const std::string &text, std::span<const ScalarFunction *const> functions,
+                  const Timer &timer)
       : Source(std::make_unique<dsl::SourceFile>("<pointwise>", text), {.timer = timer.receiver}) {
     for (auto [i, function] : llvm::enumerate(functions)) {
       const auto &known = static_cast<const SourceFunction &>(*function);
@@ -45,12 +48,14 @@ public:
   }
 
   uint64_t countMessages() override {
-    return llvm::sum_of(llvm::map_range(owners, [](const auto &owner) { return owner->countMessages(); }));
+    return llvm::sum_of(
+        llvm::map_range(owners, [](const auto &owner) { return owner->countMessages(); }));
   }
 
   /// Each function is contracted as it was written, before anything is folded or shared. So it
   /// rounds alike whatever it is fused with, and whichever operands are broadcast.
-  OwningOpRef<ModuleOp> emit(MLIRContext &context, const KernelSource &kernel, const Signature &signature) override {
+  OwningOpRef<ModuleOp> emit(MLIRContext &context, const KernelSource &kernel,
+                             const Signature &signature) override {
     OwningOpRef<ModuleOp> module = Source::emit(context, kernel, signature);
     runPasses(*module, [](OpPassManager &passes) {
       passes.addNestedPass<func::FuncOp>(createContractPass());
@@ -81,8 +86,8 @@ SourceFunction::makeKernel(std::string_view recipe,
   for (size_t i : llvm::seq(parameters.size()))
     text += "p" + std::to_string(i) + ", ";
   text += "):\n    _pointwise.run(" + std::string(recipe) + ")\n";
-  auto kernel = std::make_shared<SourceKernel>(std::make_shared<PointwiseSource>(text, functions, source->timer),
-                                               kernelName);
+  auto kernel = std::make_shared<SourceKernel>(
+      std::make_shared<PointwiseSource>(text, functions, source->timer), kernelName);
   kernel->parameters = std::move(parameters);
   kernel->recipe = nameRecipe(recipe, functions);
   return kernel;
@@ -98,8 +103,10 @@ Pointwise readPointwise(const std::shared_ptr<Source> &source, std::string_view 
 }
 
 std::shared_ptr<Source> openBuiltins() {
-  static const auto &source = *new std::shared_ptr(std::make_shared<Source>(
-      std::make_unique<dsl::SourceFile>(std::string(builtinFile), dsl::getLibraryText("_operators")), SourceOptions()));
+  static const auto &source = *new std::shared_ptr(
+      std::make_shared<Source>(std::make_unique<dsl::SourceFile>(std::string(builtinFile),
+                                                                 dsl::getLibraryText("_operators")),
+                               SourceOptions()));
   return source;
 }
 

@@ -71,7 +71,8 @@ std::shared_ptr<MLIRContext> getSharedContext() {
   return current;
 }
 
-std::shared_ptr<Source> Source::open(const std::string &path, std::optional<std::string_view> text, SourceOptions options) {
+std::shared_ptr<Source> Source::open(const std::string &path, std::optional<std::string_view> text,
+                                     SourceOptions options) {
   auto file = text ? std::make_unique<dsl::SourceFile>(path, *text) : dsl::SourceFile::read(path);
   const std::shared_ptr<Source> source = withLargeStack([&] {
     return path.ends_with(".mlir") ? openMlirSource(std::move(file), std::move(options))
@@ -82,8 +83,8 @@ std::shared_ptr<Source> Source::open(const std::string &path, std::optional<std:
 }
 
 Source::Source(std::unique_ptr<dsl::SourceFile> file, SourceOptions options)
-    : origin{file->path(), std::nullopt, options.importPaths, options.defines}, timer{options.timer},
-      frontend(std::move(file), std::move(options)) {}
+    : origin{file->path(), std::nullopt, options.importPaths, options.defines},
+      timer{options.timer}, frontend(std::move(file), std::move(options)) {}
 
 Site Source::locate(Location location, StringRef message) {
   SmallVector<FileLineColRange> places;

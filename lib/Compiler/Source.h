@@ -8,14 +8,15 @@
 
 namespace tile::ir {
 
-/// A context that threads share, since making one costs more than compiling a small kernel. A context
-/// never forgets a type or a location, so now and then a new one takes over.
+/// A context that threads share, since making one costs more than compiling a small kernel. A
+/// context never forgets a type or a location, so now and then a new one takes over.
 std::shared_ptr<MLIRContext> getSharedContext();
 
 class Source {
 public:
   /// Without `text`, it reads the file.
-  static std::shared_ptr<Source> open(const std::string &path, std::optional<std::string_view> text, SourceOptions options);
+  static std::shared_ptr<Source> open(const std::string &path, std::optional<std::string_view> text,
+                                      SourceOptions options);
 
   Source(std::unique_ptr<dsl::SourceFile> file, SourceOptions options);
   virtual ~Source() = default;
@@ -26,7 +27,8 @@ public:
   /// The context for the next `emit`.
   virtual std::shared_ptr<MLIRContext> chooseContext() { return getSharedContext(); }
   /// A module with one inlined kernel.
-  virtual OwningOpRef<ModuleOp> emit(MLIRContext &context, const KernelSource &kernel, const Signature &signature) {
+  virtual OwningOpRef<ModuleOp> emit(MLIRContext &context, const KernelSource &kernel,
+                                     const Signature &signature) {
     return frontend.emit(context, kernel, signature);
   }
   /// A digest of all that `emit` has read or could read, and how many messages it has had to print.
@@ -46,7 +48,8 @@ public:
   dsl::Frontend frontend;
 };
 
-std::shared_ptr<Source> openMlirSource(std::unique_ptr<dsl::SourceFile> file, SourceOptions options);
+std::shared_ptr<Source> openMlirSource(std::unique_ptr<dsl::SourceFile> file,
+                                       SourceOptions options);
 /// `stdlib/_operators.tile`.
 std::shared_ptr<Source> openBuiltins();
 Pointwise readPointwise(const std::shared_ptr<Source> &source, std::string_view name,

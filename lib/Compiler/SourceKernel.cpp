@@ -23,8 +23,9 @@ namespace {
 /// Empty if it was linked without one, which turns the cache off.
 std::string_view findBuildId() {
   const auto *base = reinterpret_cast<const char *>(&__ehdr_start);
-  const ArrayRef segments(reinterpret_cast<const ElfW(Phdr) *>(base + __ehdr_start.e_phoff), __ehdr_start.e_phnum);
-  for (const ElfW(Phdr) & segment : segments)
+  const ArrayRef segments(reinterpret_cast<const ElfW(Phdr) *>(base + __ehdr_start.e_phoff),
+                          __ehdr_start.e_phnum);
+  for (const ElfW(Phdr) &segment : segments)
     for (size_t at = 0; segment.p_type == PT_NOTE && at < segment.p_filesz;) {
       const auto &note = *reinterpret_cast<const ElfW(Nhdr) *>(base + segment.p_offset + at);
       at = llvm::alignTo(at + sizeof note + note.n_namesz, segment.p_align);
@@ -37,7 +38,8 @@ std::string_view findBuildId() {
 
 std::string spell(const Signature &signature) {
   const CompileOptions &options = signature.options;
-  std::string text = llvm::formatv("{0} {1} {2}", options.numWarps, options.numStages, options.contract);
+  std::string text =
+      llvm::formatv("{0} {1} {2}", options.numWarps, options.numStages, options.contract);
   for (const Binding &binding : signature.bindings) {
     const auto *constant = std::get_if<Constant>(&binding);
     const std::string one = std::visit([](const auto &part) { return toString(part); }, binding);
@@ -59,13 +61,15 @@ public:
       : kernel(std::move(from)), source(*kernel->source), signature(std::move(given)) {
     const std::string detail = spell(signature);
     key = kernel->makeKey(detail);
-    if (const std::optional<Archive> entry = lookUp(key); entry && !entry->kernels.empty() && !entry->kernels[0].signatures.empty()) {
+    if (const std::optional<Archive> entry = lookUp(key);
+        entry && !entry->kernels.empty() && !entry->kernels[0].signatures.empty()) {
       KernelUses::operator=(entry->kernels[0].signatures[0].uses);
       return;
     }
     const uint64_t messages = source.countMessages();
     KernelUses::operator=(getInstance());
-    // A hit could not repeat what was printed, nor notice a change in a file that is not in the key.
+    // A hit could not repeat what was printed, nor notice a change in a file that is not in the
+    // key.
     if (source.countMessages() != messages || kernel->makeKey(detail) != key)
       key.clear();
     if (!key.empty())
@@ -92,7 +96,8 @@ public:
 
 private:
   std::optional<Archive> lookUp(const std::string &entry) const {
-    return entry.empty() ? std::nullopt : source.timer.time("read the cache", [&] { return readCache(entry); });
+    return entry.empty() ? std::nullopt
+                         : source.timer.time("read the cache", [&] { return readCache(entry); });
   }
 
   const Instance &getInstance() const {
@@ -113,14 +118,17 @@ private:
 
 } // namespace
 
-SourceKernel::SourceKernel(std::shared_ptr<Source> origin, std::string kernel) : source(std::move(origin)) {
+SourceKernel::SourceKernel(std::shared_ptr<Source> origin, std::string kernel)
+    : source(std::move(origin)) {
   name = std::move(kernel);
   source->timer.time("describe", [&] { source->describe(*this); });
 }
 
 std::string SourceKernel::makeKey(std::string_view detail) const {
   static const std::string_view buildId = findBuildId();
-  return isCacheOn() && !buildId.empty() ? digestOf({buildId, source->fingerprint(), name, recipe, detail}) : "";
+  return isCacheOn() && !buildId.empty()
+             ? digestOf({buildId, source->fingerprint(), name, recipe, detail})
+             : "";
 }
 
 std::unique_ptr<TypedKernel> SourceKernel::instantiate(const Signature &signature) const {
@@ -145,6 +153,8 @@ void SourceKernel::keepTuning(const std::string &key, size_t config) const {
     writeCache(stored, {.kernels = {{.tuned = {{key, config}}}}});
 }
 
-void SourceKernel::warn(const std::string &message) const { source->frontend.log("warning: " + message); }
+void SourceKernel::warn(const std::string &message) const {
+  source->frontend.log("warning: " + message);
+}
 
 } // namespace tile::ir

@@ -41,14 +41,16 @@ CompileRequest::Parameter bind(const KernelSource &kernel, size_t index,
 
 class SourceModule final : public ModuleSource {
 public:
-  explicit SourceModule(std::shared_ptr<ir::Source> opened) : ModuleSource(opened->origin.file), source(std::move(opened)) {}
+  explicit SourceModule(std::shared_ptr<ir::Source> opened)
+      : ModuleSource(opened->origin.file), source(std::move(opened)) {}
 
   std::vector<std::string> kernelNames() override { return source->findKernels(); }
   std::shared_ptr<const KernelSource> kernel(const std::string &name) override {
     return std::make_shared<ir::SourceKernel>(source, name);
   }
 
-  std::string compile(const std::string &name, const CompileRequest &request, Stage stage) override {
+  std::string compile(const std::string &name, const CompileRequest &request,
+                      Stage stage) override {
     if (stage == Stage::Manifest)
       return toText(describeRequest(name, request)) + "\n";
     return withLargeStack([&] {
@@ -65,7 +67,8 @@ public:
   }
 
   Constant evaluate(std::string_view expression) override {
-    return source->frontend.evaluateConstant(expression, "the value '" + std::string(expression) + "'");
+    return source->frontend.evaluateConstant(expression,
+                                             "the value '" + std::string(expression) + "'");
   }
   Grid evaluateGrid(std::string_view expression, const Meta &meta) override {
     return source->frontend.evaluateGrid(expression, meta);
@@ -73,7 +76,8 @@ public:
 
 private:
   ManifestLine describeRequest(const std::string &name, const CompileRequest &request) const {
-    ManifestLine line{source->origin, name, {}, {}, request.options, request.disjoint, request.smallBuffers};
+    ManifestLine line{source->origin,      name, {}, {}, request.options, request.disjoint,
+                      request.smallBuffers};
     for (const auto &[parameter, given] : request.parameters) {
       if (const auto *type = std::get_if<ParameterType>(&given.binding))
         line.types[parameter] = toString(*type, given.facts);
@@ -88,7 +92,8 @@ private:
 
 } // namespace
 
-std::pair<Signature, Assumptions> ir::bindRequest(const KernelSource &kernel, const CompileRequest &request) {
+std::pair<Signature, Assumptions> ir::bindRequest(const KernelSource &kernel,
+                                                  const CompileRequest &request) {
   for (const std::string &given : llvm::make_first_range(request.parameters))
     if (!llvm::is_contained(kernel.parameterNames, given))
       throw Error("kernel '" + kernel.name + "' has no parameter '" + given + "'");
@@ -106,7 +111,8 @@ std::pair<Signature, Assumptions> ir::bindRequest(const KernelSource &kernel, co
   return {signature, assumptions};
 }
 
-std::shared_ptr<ModuleSource> openSource(const std::string &path, std::optional<std::string_view> text, SourceOptions options) {
+std::shared_ptr<ModuleSource>
+openSource(const std::string &path, std::optional<std::string_view> text, SourceOptions options) {
   return std::make_shared<SourceModule>(ir::Source::open(path, text, std::move(options)));
 }
 

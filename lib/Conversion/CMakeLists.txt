@@ -3,12 +3,13 @@ tile_mlir_library(
   PCH TileLoweringPch
   SOURCES HostToLlvm.cpp Common/Elements.cpp Common/Host.cpp Common/MaskTests.cpp Common/Registers.cpp
           Arithmetic/ByteArithmetic.cpp Arithmetic/ExpandArithmetic.cpp Arithmetic/FloatFormats.cpp Arithmetic/MathCalls.cpp
-          Threads/ThreadsToNvvm.cpp Threads/ThreadsToSim.cpp
+          Threads/GpuToNvvm.cpp Threads/ThreadsToNvvm.cpp Threads/ThreadsToSim.cpp
           TileToCpu/Vectorize.cpp TileToCpu/VectorizeAccesses.cpp TileToCpu/VectorizeCollectives.cpp
           TileToCpu/Vectors.cpp
           TileToGpu/Distribute.cpp TileToGpu/GpuFunction.cpp TileToGpu/LowerAccesses.cpp
           TileToGpu/LowerExchange.cpp TileToGpu/LowerReduce.cpp TileToGpu/LowerScan.cpp
           TileToGpu/Prefixes.cpp TileToGpu/Program.cpp TileToGpu/Schedule.cpp
-  LINK TileAnalysis MLIRArithToLLVM MLIRControlFlowToLLVM MLIRFuncToLLVM MLIRGPUDialect MLIRNVVMDialect
+  LINK TileAnalysis MLIRArithToLLVM MLIRControlFlowToLLVM MLIRFuncToLLVM MLIRGPUDialect MLIRGPUToNVVMTransforms
+       MLIRNVVMDialect
        MLIRSCFToControlFlow MLIRUBToLLVM MLIRVectorToLLVM)
 target_include_directories(TileConversion PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

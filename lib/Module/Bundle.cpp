@@ -30,7 +30,8 @@ std::optional<unsigned> measure(const Assumptions &promised, const Assumptions &
 
 class BundledSignature final : public TypedKernel {
 public:
-  BundledSignature(Contents contents, const KernelSource &source, const Archive::Kernel &kernel, const Archive::Typed &typed)
+  BundledSignature(Contents contents, const KernelSource &source, const Archive::Kernel &kernel,
+                   const Archive::Typed &typed)
       : contents(std::move(contents)), source(source), kernel(kernel), typed(typed) {
     KernelUses::operator=(typed.uses);
   }
@@ -48,7 +49,8 @@ public:
         std::tie(best, bestRank) = std::pair(&variant, rank);
     }
     if (!best)
-      throw BundleMiss("kernel '" + kernel.name + "' on " + toString(target) + ", which --arch must cover",
+      throw BundleMiss("kernel '" + kernel.name + "' on " + toString(target) +
+                           ", which --arch must cover",
                        describeVariant(kernel.origin, source, typed.signature, assumptions));
     CompiledKernel code = contents->code[best->code];
     // A cubin runs only on its own major architecture.
@@ -66,7 +68,8 @@ private:
 
 class BundledKernel final : public KernelSource {
 public:
-  BundledKernel(Contents contents, const Archive::Kernel &kernel) : contents(std::move(contents)), kernel(kernel) {
+  BundledKernel(Contents contents, const Archive::Kernel &kernel)
+      : contents(std::move(contents)), kernel(kernel) {
     name = kernel.name;
     parameterNames = kernel.parameterNames;
     parameters = kernel.parameters;
@@ -78,12 +81,14 @@ public:
     const Archive::Typed *best = nullptr;
     for (const Archive::Typed &typed : kernel.signatures) {
       const Signature hinted{signature.bindings,
-                             {typed.signature.options.numWarps, typed.signature.options.numStages, signature.options.contract}};
+                             {typed.signature.options.numWarps, typed.signature.options.numStages,
+                              signature.options.contract}};
       if (typed.signature == signature || (!best && typed.signature == hinted))
         best = &typed;
     }
     if (!best)
-      throw BundleMiss("these arguments of kernel '" + name + "'", describeVariant(kernel.origin, *this, signature, {}));
+      throw BundleMiss("these arguments of kernel '" + name + "'",
+                       describeVariant(kernel.origin, *this, signature, {}));
     return std::make_unique<BundledSignature>(contents, *this, kernel, *best);
   }
 
@@ -91,7 +96,9 @@ public:
     const auto found = kernel.tuned.find(key);
     return found == kernel.tuned.end() ? std::nullopt : std::optional(found->second);
   }
-  void warn(const std::string &message) const override { std::fprintf(stderr, "warning: %s\n", message.c_str()); }
+  void warn(const std::string &message) const override {
+    std::fprintf(stderr, "warning: %s\n", message.c_str());
+  }
 
 private:
   const Contents contents;
@@ -126,7 +133,8 @@ public:
     supply = this->contents ? Supply::OneBundle : Supply::AnyBundle;
   }
 
-  std::shared_ptr<const KernelSource> makeKernel(std::string_view recipe, std::span<const ScalarFunction *const> functions,
+  std::shared_ptr<const KernelSource> makeKernel(std::string_view recipe,
+                                                 std::span<const ScalarFunction *const> functions,
                                                  std::vector<Parameter>) const override {
     const std::string wanted = nameRecipe(recipe, functions);
     for (const Contents &bundle : contents ? std::vector{contents} : OperatorBundles::get().list())
@@ -141,12 +149,15 @@ private:
 };
 
 Pointwise restore(const Contents &contents, const FunctionChain &chain) {
-  return restoreFunction(chain, [&](const FunctionRecord &record) { return std::make_shared<BundledFunction>(contents, record); });
+  return restoreFunction(chain, [&](const FunctionRecord &record) {
+    return std::make_shared<BundledFunction>(contents, record);
+  });
 }
 
 class Bundle final : public ModuleSource {
 public:
-  Bundle(Contents archive, const std::string &path) : ModuleSource(path), contents(std::move(archive)) {
+  Bundle(Contents archive, const std::string &path)
+      : ModuleSource(path), contents(std::move(archive)) {
     for (const Archive::Kernel &kernel : contents->kernels)
       if (kernel.recipe.empty())
         kernels.push_back({&kernel.origin.file, &kernel.name, &kernel});
@@ -169,11 +180,14 @@ public:
   }
   Pointwise pointwise(const std::string &name, std::optional<PointwiseSchema> schema) override {
     const FunctionChain &chain = find(functions, name, "pointwise function");
-    return schema ? Pointwise(std::make_shared<BundledFunction>(contents, chain.front()), std::move(*schema))
+    return schema ? Pointwise(std::make_shared<BundledFunction>(contents, chain.front()),
+                              std::move(*schema))
                   : restore(contents, chain);
   }
 
-  Constant evaluate(std::string_view expression) override { return openSource(path, "", {})->evaluate(expression); }
+  Constant evaluate(std::string_view expression) override {
+    return openSource(path, "", {})->evaluate(expression);
+  }
   Grid evaluateGrid(std::string_view expression, const Meta &meta) override {
     return openSource(path, "", {})->evaluateGrid(expression, meta);
   }
@@ -188,23 +202,29 @@ private:
     const T *value;
   };
 
-  template <typename T> static std::vector<std::string> namesOf(const std::vector<Entry<T>> &entries) {
+  template <typename T>
+  static std::vector<std::string> namesOf(const std::vector<Entry<T>> &entries) {
     std::vector<std::string> names;
     for (const Entry<T> &entry : entries) {
-      const bool isShared = std::ranges::count_if(entries, [&](const Entry<T> &other) { return *other.name == *entry.name; }) > 1;
+      const bool isShared = std::ranges::count_if(entries, [&](const Entry<T> &other) {
+                              return *other.name == *entry.name;
+                            }) > 1;
       names.push_back(isShared ? entry.fullName() : *entry.name);
     }
     return names;
   }
 
-  template <typename T> const T &find(const std::vector<Entry<T>> &entries, const std::string &name, const std::string &what) const {
+  template <typename T>
+  const T &find(const std::vector<Entry<T>> &entries, const std::string &name,
+                const std::string &what) const {
     auto matches = [&](const Entry<T> &entry) { return entry.isCalled(name); };
     const auto count = std::ranges::count_if(entries, matches);
     if (count == 0)
       throw Error("'" + path + "' has no " + what + " named '" + name + "'");
     const Entry<T> &first = *std::ranges::find_if(entries, matches);
     if (count > 1)
-      throw Error("'" + path + "' has '" + name + "' from several files; name one like '" + first.fullName() + "'");
+      throw Error("'" + path + "' has '" + name + "' from several files; name one like '" +
+                  first.fullName() + "'");
     return *first.value;
   }
 
@@ -214,25 +234,30 @@ private:
 };
 
 /// What a launch relies on. The checksum has already ruled out accidents.
-bool isConsistent(const Archive &archive, const Archive::Kernel &kernel, const Archive::Typed &typed) {
+bool isConsistent(const Archive &archive, const Archive::Kernel &kernel,
+                  const Archive::Typed &typed) {
   const size_t count = std::ranges::count_if(typed.signature.bindings, [](const Binding &one) {
     return std::holds_alternative<ParameterType>(one);
   });
-  return typed.signature.bindings.size() == kernel.parameters.size() && typed.uses.uses.size() == count &&
-         typed.uses.required.arguments.size() == count &&
+  return typed.signature.bindings.size() == kernel.parameters.size() &&
+         typed.uses.uses.size() == count && typed.uses.required.arguments.size() == count &&
          std::ranges::all_of(typed.variants, [&](const Archive::Variant &variant) {
            if (variant.code >= archive.code.size() || variant.assumptions.arguments.size() != count)
              return false;
            const LaunchDescriptor &descriptor = archive.code[variant.code].descriptor;
            return descriptor.parameters.size() == count && descriptor.hiddenOffset <= 8 * count &&
                   descriptor.threadsPerProgram > 0 && descriptor.maxProgramsPerBlock > 0 &&
-                  std::ranges::all_of(descriptor.parameters, [&](const auto &slot) { return slot.offset < descriptor.hiddenOffset; });
+                  std::ranges::all_of(descriptor.parameters, [&](const auto &slot) {
+                    return slot.offset < descriptor.hiddenOffset;
+                  });
          });
 }
 
 void check(const Archive &archive) {
   bool holds = std::ranges::all_of(archive.functions, [](const FunctionChain &chain) {
-    return !chain.empty() && std::ranges::all_of(chain, [](const FunctionRecord &one) { return one.parameters.size() == one.isConstexpr.size(); });
+    return !chain.empty() && std::ranges::all_of(chain, [](const FunctionRecord &one) {
+      return one.parameters.size() == one.isConstexpr.size();
+    });
   });
   for (const Archive::Kernel &kernel : archive.kernels) {
     holds &= kernel.parameterNames.size() == kernel.parameters.size();
@@ -259,7 +284,8 @@ std::shared_ptr<ModuleSource> openBundle(std::string_view bytes, const std::stri
 
   OperatorBundles &bundles = OperatorBundles::get();
   const std::scoped_lock lock(bundles.mutex);
-  if (bundles.all.empty() || std::ranges::any_of(archive->kernels, [](const Archive::Kernel &kernel) {
+  if (bundles.all.empty() ||
+      std::ranges::any_of(archive->kernels, [](const Archive::Kernel &kernel) {
         return kernel.origin.file == builtinFile;
       })) {
     archive->key = digestOf({bytes});
@@ -274,7 +300,8 @@ Pointwise loadBundledBuiltin(std::string_view name) {
     for (const FunctionChain &chain : bundle->functions)
       if (chain.front().origin.file == builtinFile && chain.front().name == name)
         return restore(nullptr, chain);
-  throw Error("the built-in operators need a bundle to have been opened, since libtile-runtime has no compiler");
+  throw Error("the built-in operators need a bundle to have been opened, since libtile-runtime has "
+              "no compiler");
 }
 
 } // namespace tile

@@ -18,7 +18,8 @@ std::string chooseName(ModuleSource &source, std::string_view wanted, const std:
   std::string list;
   for (const std::string &name : names)
     list += (list.empty() ? "" : ", ") + name;
-  throw Error("'" + source.path + "' has " + (names.empty() ? "no " + what : "several " + what + "s; name one of " + list));
+  throw Error("'" + source.path + "' has " +
+              (names.empty() ? "no " + what : "several " + what + "s; name one of " + list));
 }
 
 } // namespace
@@ -28,7 +29,9 @@ std::optional<CompileRequest::Parameter> CompileRequest::Parameter::parse(std::s
   const std::optional<ParameterType> type = parseParameterType(text.substr(0, split));
   ArgumentFacts facts{.isOne = text.substr(split) == "=1"};
   if (!type || (split < text.size() && !facts.isOne &&
-                (text[split] != ':' || std::from_chars(text.begin() + split + 1, text.end(), facts.multipleOf) != std::from_chars_result{text.end(), std::errc()})))
+                (text[split] != ':' ||
+                 std::from_chars(text.begin() + split + 1, text.end(), facts.multipleOf) !=
+                     std::from_chars_result{text.end(), std::errc()})))
     return std::nullopt;
   return Parameter{*type, facts};
 }
@@ -48,7 +51,9 @@ Module Module::fromSource(std::string_view text, SourceOptions options, const st
   return Module(openSource(name, text, std::move(options)));
 }
 
-Module Module::fromBundle(std::string_view bytes, const std::string &name) { return Module(openBundle(bytes, name)); }
+Module Module::fromBundle(std::string_view bytes, const std::string &name) {
+  return Module(openBundle(bytes, name));
+}
 
 std::vector<std::string> Module::kernelNames() const { return source->kernelNames(); }
 
@@ -56,22 +61,27 @@ Kernel Module::kernel(std::string_view name) const {
   return Kernel(source->kernel(chooseName(*source, name, "kernel", &ModuleSource::kernelNames)));
 }
 
-std::string Module::compile(std::string_view name, const CompileRequest &request, Stage stage) const {
-  return source->compile(chooseName(*source, name, "kernel", &ModuleSource::kernelNames), request, stage);
+std::string Module::compile(std::string_view name, const CompileRequest &request,
+                            Stage stage) const {
+  return source->compile(chooseName(*source, name, "kernel", &ModuleSource::kernelNames), request,
+                         stage);
 }
 
 std::vector<std::string> Module::pointwiseNames() const { return source->pointwiseNames(); }
 bool Module::isPointwise(std::string_view name) const { return source->isPointwise(name); }
 
 Pointwise Module::pointwise(std::string_view name) const {
-  return source->pointwise(chooseName(*source, name, "pointwise function", &ModuleSource::pointwiseNames), std::nullopt);
+  return source->pointwise(
+      chooseName(*source, name, "pointwise function", &ModuleSource::pointwiseNames), std::nullopt);
 }
 
 Pointwise Module::pointwise(std::string_view name, PointwiseSchema schema) const {
   return source->pointwise(std::string(name), std::move(schema));
 }
 
-Constant Module::evaluate(std::string_view expression) const { return source->evaluate(expression); }
+Constant Module::evaluate(std::string_view expression) const {
+  return source->evaluate(expression);
+}
 
 Grid Module::evaluateGrid(std::string_view expression, const Meta &meta) const {
   return source->evaluateGrid(expression, meta);

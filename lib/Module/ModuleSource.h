@@ -13,7 +13,8 @@ public:
 
   virtual std::vector<std::string> kernelNames() = 0;
   virtual std::shared_ptr<const KernelSource> kernel(const std::string &name) = 0;
-  virtual std::string compile(const std::string &kernel, const CompileRequest &request, Stage stage) = 0;
+  virtual std::string compile(const std::string &kernel, const CompileRequest &request,
+                              Stage stage) = 0;
 
   virtual std::vector<std::string> pointwiseNames() = 0;
   virtual bool isPointwise(std::string_view name) = 0;
@@ -29,9 +30,9 @@ std::shared_ptr<ModuleSource> openBundle(std::string_view bytes, const std::stri
 /// A built-in function whose kernels are looked for in all bundles that have been opened.
 Pointwise loadBundledBuiltin(std::string_view name);
 
-/// libtile has this in its compiler, and libtile-runtime in NoCompiler.cpp. Without `text`, it reads
-/// the file.
-std::shared_ptr<ModuleSource> openSource(const std::string &path, std::optional<std::string_view> text,
-                                         SourceOptions options);
+/// libtile has this in its compiler, and libtile-runtime in NoCompiler.cpp. Without `text`, it
+/// reads the file.
+std::shared_ptr<ModuleSource>
+openSource(const std::string &path, std::optional<std::string_view> text, SourceOptions options);
 
 } // namespace tile

@@ -4,8 +4,10 @@
 
 namespace tile {
 
-std::shared_ptr<ModuleSource> openSource(const std::string &path, std::optional<std::string_view>, SourceOptions) {
-  throw Error("cannot read '" + path + "': libtile-runtime has no compiler; load a bundle, or link libtile");
+std::shared_ptr<ModuleSource> openSource(const std::string &path, std::optional<std::string_view>,
+                                         SourceOptions) {
+  throw Error("cannot read '" + path +
+              "': libtile-runtime has no compiler; load a bundle, or link libtile");
 }
 
 std::string makeBundle(std::string_view, std::span<const Target>, const std::string &) {

@@ -28,7 +28,8 @@ Tensor makeUp(const ManifestLine::View &view, size_t number, bool isCpu) {
     return scalar;
   }
   return Tensor::borrow(isCpu ? Device::cpu() : Device::sim(), *type,
-                        std::bit_cast<void *>(((number + 1) << 48) + view.misalignment), view.shape, view.strides);
+                        std::bit_cast<void *>(((number + 1) << 48) + view.misalignment), view.shape,
+                        view.strides);
 }
 
 template <typename T> const T &pick(const std::vector<T> &list, size_t index) {
@@ -39,10 +40,13 @@ template <typename T> const T &pick(const std::vector<T> &list, size_t index) {
 
 } // namespace
 
-FunctionChain describeFunction(const Pointwise &function) { return describeChain(&function.definition()); }
+FunctionChain describeFunction(const Pointwise &function) {
+  return describeChain(&function.definition());
+}
 
-Pointwise restoreFunction(std::span<const FunctionRecord> chain,
-                          const std::function<std::shared_ptr<const ScalarFunction>(const FunctionRecord &)> &find) {
+Pointwise restoreFunction(
+    std::span<const FunctionRecord> chain,
+    const std::function<std::shared_ptr<const ScalarFunction>(const FunctionRecord &)> &find) {
   constexpr size_t maxChain = 64;
   if (chain.empty() || chain.size() > maxChain)
     throw Error("the record of a pointwise function is incomplete");
@@ -63,14 +67,19 @@ ManifestLine describeCall(const Fusion &fusion, std::span<const Tensor> outputs)
   ManifestLine line;
   std::vector<const Tensor *> seen;
   auto numberOf = [&](const Tensor &tensor) {
-    const size_t number = std::ranges::find_if(seen, [&](const Tensor *other) {
-                            return other->dtype() == tensor.dtype() && other->shape() == tensor.shape() && isSameView(*other, tensor);
-                          }) - seen.begin();
+    const size_t number = std::ranges::find_if(seen,
+                                               [&](const Tensor *other) {
+                                                 return other->dtype() == tensor.dtype() &&
+                                                        other->shape() == tensor.shape() &&
+                                                        isSameView(*other, tensor);
+                                               }) -
+                          seen.begin();
     if (number == seen.size()) {
       seen.push_back(&tensor);
-      line.tensors.push_back({toString(tensor.dtype()), tensor.shape(), tensor.strides(),
-                              static_cast<unsigned>(std::bit_cast<uintptr_t>(tensor.data()) % 16),
-                              isHostScalar(tensor) && fusion.steps.back()->device != Device::cpu()});
+      line.tensors.push_back(
+          {toString(tensor.dtype()), tensor.shape(), tensor.strides(),
+           static_cast<unsigned>(std::bit_cast<uintptr_t>(tensor.data()) % 16),
+           isHostScalar(tensor) && fusion.steps.back()->device != Device::cpu()});
     }
     return number;
   };
@@ -82,11 +91,13 @@ ManifestLine describeCall(const Fusion &fusion, std::span<const Tensor> outputs)
     for (const Operand &operand : step->operands) {
       ManifestLine::Input &input = call.inputs.emplace_back();
       if (const Term *term = operand.term())
-        input = {.call = std::ranges::find(fusion.steps, &term->call->step) - fusion.steps.begin(), .output = term->output};
+        input = {.call = std::ranges::find(fusion.steps, &term->call->step) - fusion.steps.begin(),
+                 .output = term->output};
       else if (operand.tensor())
         input.tensor = numberOf(*operand.tensor());
       else
-        input = {.value = operand.constant() ? *operand.constant() : Constant(), .isComplex = operand.complex() != nullptr};
+        input = {.value = operand.constant() ? *operand.constant() : Constant(),
+                 .isComplex = operand.complex() != nullptr};
     }
     line.calls.push_back(std::move(call));
   }
@@ -94,7 +105,8 @@ ManifestLine describeCall(const Fusion &fusion, std::span<const Tensor> outputs)
   return line;
 }
 
-void replanCall(const ManifestLine &line, bool isCpu, const std::function<Pointwise(const FunctionChain &)> &open,
+void replanCall(const ManifestLine &line, bool isCpu,
+                const std::function<Pointwise(const FunctionChain &)> &open,
                 const std::function<void(const Plan &)> &use) {
   std::vector<Tensor> tensors, outputs;
   for (const ManifestLine::View &view : line.tensors)

@@ -132,14 +132,17 @@ Argument argumentOfDLPack(const void *tensor) {
   __uint128_t reach = 1;
   bool isUsual = described.rank >= 0 && described.shape;
   for (int32_t axis = 0; axis < described.rank && isUsual; ++axis) {
-    const uint64_t last = described.shape[axis] - 1, stride = described.strides ? described.strides[axis] : static_cast<uint64_t>(reach);
+    const uint64_t last = described.shape[axis] - 1, stride = described.strides
+                                                                  ? described.strides[axis]
+                                                                  : static_cast<uint64_t>(reach);
     reach += __uint128_t{last} * stride;
     isUsual = (last | stride) < usual && reach < usual;
   }
   if (!isUsual || !described.data)
     return Tensor::borrowDLPack(tensor);
   const ElementType type = findType(described);
-  Argument argument = Pointer{findDevice(described), type.part, static_cast<std::byte *>(described.data) + described.byteOffset};
+  Argument argument = Pointer{findDevice(described), type.part,
+                              static_cast<std::byte *>(described.data) + described.byteOffset};
   argument.kind = Argument::Kind::Buffer;
   argument.bytes = static_cast<size_t>(reach) * type.bytes();
   return argument;

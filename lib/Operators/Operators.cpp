@@ -5,8 +5,8 @@
 
 #include "Builtins.h"
 #include "Promotion.h"
-#include "Support.h"
 #include "ScalarFunction.h"
+#include "Support.h"
 
 #include <algorithm>
 #include <cmath>

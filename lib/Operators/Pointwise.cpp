@@ -98,7 +98,8 @@ std::vector<Tensor> Pointwise::operator()(Operands inputs, const CallOptions &op
     }
   };
   if (!launch(fusion) && !launch(Fusion(step, options.out, Pattern::General)))
-    throw BundleMiss("this call of '" + name() + "' on " + toString(step.device.backend().target()), describeCall(fusion, outputs));
+    throw BundleMiss("this call of '" + name() + "' on " + toString(step.device.backend().target()),
+                     describeCall(fusion, outputs));
   return outputs;
 }
 

@@ -66,7 +66,8 @@ public:
   }
 
   std::optional<Plan> finish() {
-    if (isGeneral() && (tiling.dimensions.size() > Tiling::generalRank || arguments.size() > maxParameters))
+    if (isGeneral() &&
+        (tiling.dimensions.size() > Tiling::generalRank || arguments.size() > maxParameters))
       return std::nullopt;
     const Kernel &kernel = findKernel();
     // By itself, the compiler gives none of these tiles more than 8 warps.
@@ -87,7 +88,9 @@ private:
   }
 
   size_t findLoaded(const Tensor &tensor) const {
-    return findIndex(fusion.loaded, [&](const Tensor *one) { return isGeneral() ? one == &tensor : isSameTensor(*one, tensor); });
+    return findIndex(fusion.loaded, [&](const Tensor *one) {
+      return isGeneral() ? one == &tensor : isSameTensor(*one, tensor);
+    });
   }
 
   /// Offsets need not fit: the compiler widens those of a large buffer.
@@ -176,8 +179,9 @@ private:
           tuple([&] {
             for (size_t i = 0; i < axis.dimensions.size(); ++i) {
               const int64_t coefficient = tiling.coefficient(axis, i, number);
-              (coefficient == 0 && !isGeneral()) || (i == 0 && coefficient == 1 && runs) ? item(coefficient)
-                                                                       : index(coefficient, unit);
+              (coefficient == 0 && !isGeneral()) || (i == 0 && coefficient == 1 && runs)
+                  ? item(coefficient)
+                  : index(coefficient, unit);
             }
           });
       });
@@ -276,7 +280,8 @@ private:
       maker = function->supply > maker->supply ? function : maker;
     for (const ScalarFunction *function : functions)
       if (function->supply != maker->supply && function->origin.file != builtinFile)
-        throw Error("'" + function->name + "' is from source, so it cannot be fused with '" + maker->name + "' from a bundle");
+        throw Error("'" + function->name + "' is from source, so it cannot be fused with '" +
+                    maker->name + "' from a bundle");
     const Kernel kernel(maker->makeKernel(spell(), functions, declare(isWide)));
     const std::scoped_lock lock(keeper->mutex);
     return keeper->kernels.try_emplace(std::string(key()), kernel).first->second;
@@ -302,7 +307,8 @@ std::string nameRecipe(std::string_view recipe, std::span<const ScalarFunction *
   return text.append(recipe);
 }
 
-Fusion::Fusion(const Step &root, std::span<const Tensor> outputs, Pattern pattern) : pattern(pattern) {
+Fusion::Fusion(const Step &root, std::span<const Tensor> outputs, Pattern pattern)
+    : pattern(pattern) {
   const std::string &name = root.function.scalar->name;
   auto describe = [](const Tensor &tensor) {
     return "shape " + formatDims(tensor.shape()) + " and strides " + formatDims(tensor.strides());
@@ -352,6 +358,8 @@ void Fusion::visit(const Step &step) {
                 " results; evaluate a part of it first");
 }
 
-std::optional<Plan> Fusion::plan(std::span<const Tensor> outputs) const { return Recipe(*this, outputs).finish(); }
+std::optional<Plan> Fusion::plan(std::span<const Tensor> outputs) const {
+  return Recipe(*this, outputs).finish();
+}
 
 } // namespace tile

@@ -1,8 +1,8 @@
 // One call of a pointwise function: what is checked and inferred before anything is allocated.
 #pragma once
 
-#include "Support.h"
 #include "ScalarFunction.h"
+#include "Support.h"
 #include "tile/Runtime/Kernel.h"
 
 #include <atomic>

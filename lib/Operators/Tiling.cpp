@@ -33,9 +33,12 @@ int64_t chooseRun(int64_t extent, bool isCpu, size_t narrowestBytes) {
 Tiling::Tiling(std::span<const Tensor *const> tensors, size_t lead, std::span<const int64_t> shape,
                Device device, int64_t maxTileSize, bool isGeneral) {
   merge(tensors, lead, shape);
-  auto withinLimit = [&](int64_t size) { return maxTileSize ? std::min<int64_t>(size, std::bit_floor<uint64_t>(maxTileSize)) : size; };
+  auto withinLimit = [&](int64_t size) {
+    return maxTileSize ? std::min<int64_t>(size, std::bit_floor<uint64_t>(maxTileSize)) : size;
+  };
   if (isGeneral) {
-    dimensions.resize(std::max(dimensions.size(), generalRank), {1, Small<int64_t>(tensors.size())});
+    dimensions.resize(std::max(dimensions.size(), generalRank),
+                      {1, Small<int64_t>(tensors.size())});
     Axis &axis = axes.emplace_back();
     for (unsigned dimension = 0; dimension < dimensions.size(); ++dimension)
       append(axis, dimension);

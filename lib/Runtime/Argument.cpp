@@ -58,16 +58,20 @@ std::optional<ParameterType> parseParameterType(std::string_view text) {
 }
 
 std::string toString(ParameterType type, ArgumentFacts facts) {
-  return toString(type) + (facts.isOne ? "=1" : facts.multipleOf > 1 ? ":" + std::to_string(facts.multipleOf) : "");
+  return toString(type) + (facts.isOne            ? "=1"
+                           : facts.multipleOf > 1 ? ":" + std::to_string(facts.multipleOf)
+                                                  : "");
 }
 
 std::optional<Target> parseTarget(std::string_view text) {
   for (unsigned level = 1; level <= 4; ++level)
-    if (const Target target{DeviceKind::Cpu, level}; text == "cpu" ? level == hostCpuLevel() : text == toString(target))
+    if (const Target target{DeviceKind::Cpu, level};
+        text == "cpu" ? level == hostCpuLevel() : text == toString(target))
       return target;
   Target target;
   const char *end = text.end() - (text.ends_with('a') ? 1 : 0);
-  if (text.starts_with("sm_") && std::from_chars(text.begin() + 3, end, target.arch) == std::from_chars_result{end, std::errc()})
+  if (text.starts_with("sm_") && std::from_chars(text.begin() + 3, end, target.arch) ==
+                                     std::from_chars_result{end, std::errc()})
     return target;
   return std::nullopt;
 }
@@ -76,14 +80,19 @@ std::string toString(Target target) {
   if (target.kind == DeviceKind::Cuda)
     return "sm_" + std::to_string(target.arch);
   const unsigned level = cpuLevelOf(target);
-  return (target.kind == DeviceKind::Sim ? "sim on x86-64" : "x86-64") + (level > 1 ? "-v" + std::to_string(level) : "");
+  return (target.kind == DeviceKind::Sim ? "sim on x86-64" : "x86-64") +
+         (level > 1 ? "-v" + std::to_string(level) : "");
 }
 
 bool Signature::operator==(const Signature &other) const {
-  auto floatOf = [](const Binding &binding) { return std::get_if<double>(std::get_if<Constant>(&binding)); };
+  auto floatOf = [](const Binding &binding) {
+    return std::get_if<double>(std::get_if<Constant>(&binding));
+  };
   return options == other.options &&
          std::ranges::equal(bindings, other.bindings, [&](const Binding &a, const Binding &b) {
-           return floatOf(a) && floatOf(b) ? std::bit_cast<uint64_t>(*floatOf(a)) == std::bit_cast<uint64_t>(*floatOf(b)) : a == b;
+           return floatOf(a) && floatOf(b)
+                      ? std::bit_cast<uint64_t>(*floatOf(a)) == std::bit_cast<uint64_t>(*floatOf(b))
+                      : a == b;
          });
 }
 
@@ -118,7 +127,9 @@ Constant Argument::toConstant() const {
 
 const Argument &Meta::argument(size_t index) const {
   if (index >= parameterNames.size() || !values[index])
-    throw Error((index < parameterNames.size() ? "'" + parameterNames[index] + "'" : "an argument") + " is read before it has a value");
+    throw Error(
+        (index < parameterNames.size() ? "'" + parameterNames[index] + "'" : "an argument") +
+        " is read before it has a value");
   return *values[index];
 }
 

@@ -6,7 +6,8 @@
 namespace tile {
 
 /// Throws an error about the argument of one parameter.
-[[noreturn]] void refuseArgument(const KernelSource &kernel, size_t parameter, const std::string &why);
+[[noreturn]] void refuseArgument(const KernelSource &kernel, size_t parameter,
+                                 const std::string &why);
 
 /// Lives on the stack and allocates nothing.
 class BoundArguments {
@@ -29,7 +30,9 @@ public:
   CompileOptions options;
 
 private:
-  [[noreturn]] void refuse(size_t parameter, const std::string &why) const { refuseArgument(kernel, parameter, why); }
+  [[noreturn]] void refuse(size_t parameter, const std::string &why) const {
+    refuseArgument(kernel, parameter, why);
+  }
   bool setOption(const Argument &argument);
   void checkDeclaredType(size_t parameter, ParameterType declared) const;
 

@@ -14,7 +14,8 @@ CallForm::CallForm(const BoundArguments &bound, std::span<const Argument> argume
   }
   for (size_t i = 0; i < bound.kernel.parameters.size(); ++i) {
     const size_t position =
-        std::ranges::find(arguments, &bound[i], [](const Argument &one) { return &one; }) - arguments.begin();
+        std::ranges::find(arguments, &bound[i], [](const Argument &one) { return &one; }) -
+        arguments.begin();
     origins.push_back({position == arguments.size() ? &bound[i] : nullptr, position});
     const std::optional<ParameterType> type = bound.runtimeType(i);
     const std::string &name = bound.kernel.parameterNames[i];

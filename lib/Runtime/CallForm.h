@@ -8,7 +8,8 @@ namespace tile {
 
 class CallForm {
 public:
-  CallForm(const BoundArguments &bound, std::span<const Argument> arguments, std::optional<Device> requested);
+  CallForm(const BoundArguments &bound, std::span<const Argument> arguments,
+           std::optional<Device> requested);
 
   bool matches(std::span<const Argument> arguments, std::optional<Device> requestedNow) const {
     if (arguments.size() != slots.size() || requestedNow != requested)
@@ -19,7 +20,8 @@ public:
           argument.dtype != slot->dtype || argument.backend != slot->backend)
         return false;
       if ((slot->hasText || (argument.name.size() | argument.text.size()) != 0) &&
-          (argument.name != texts[slot - slots.data()].first || argument.text != texts[slot - slots.data()].second))
+          (argument.name != texts[slot - slots.data()].first ||
+           argument.text != texts[slot - slots.data()].second))
         return false;
       ++slot;
     }

@@ -13,7 +13,9 @@ using Kind = Argument::Kind;
   throw Error("'" + std::string(Formula::spellings[static_cast<size_t>(op)]) + "' " + why);
 }
 
-bool isInteger(const Argument &value) { return value.kind == Kind::Bool || value.kind == Kind::Int; }
+bool isInteger(const Argument &value) {
+  return value.kind == Kind::Bool || value.kind == Kind::Int;
+}
 int64_t toInteger(const Argument &value) { return static_cast<int64_t>(value.bits); }
 
 std::optional<Argument> applyToIntegers(Op op, __int128 a, __int128 b) {
@@ -102,7 +104,8 @@ Argument apply(Op op, const Argument &a, const Argument &b) {
   if (op >= Op::DType) {
     if (!a.isMemory())
       refuse(op, "needs a buffer");
-    return op == Op::DType ? Argument(a.dtype) : Argument(op == Op::Address ? a.bits : sizeOf(a.dtype));
+    return op == Op::DType ? Argument(a.dtype)
+                           : Argument(op == Op::Address ? a.bits : sizeOf(a.dtype));
   }
   if (op == Op::Equal && (!a.isNumber() || !b.isNumber()))
     return a.kind == b.kind && a.bits == b.bits && a.text == b.text;
@@ -120,8 +123,9 @@ Argument apply(Op op, const Argument &a, const Argument &b) {
 bool isTruthy(const Argument &value) {
   if (value.isMemory())
     throw Error("a buffer has no truth value");
-  return value.isNumber() ? value.toDouble() != 0
-                          : value.kind != Kind::None && (value.kind != Kind::String || !value.text.empty());
+  return value.isNumber()
+             ? value.toDouble() != 0
+             : value.kind != Kind::None && (value.kind != Kind::String || !value.text.empty());
 }
 
 } // namespace
@@ -132,7 +136,10 @@ std::optional<Op> Formula::parse(std::string_view spelling) {
 }
 
 uint32_t Formula::add(Node node) {
-  const size_t arity = node.op < Op::Choose ? 0 : node.op == Op::Choose ? 3 : node.op < Op::Int ? 2 : 1;
+  const size_t arity = node.op < Op::Choose    ? 0
+                       : node.op == Op::Choose ? 3
+                       : node.op < Op::Int     ? 2
+                                               : 1;
   if (node.operands.size() != arity ||
       std::ranges::any_of(node.operands, [&](uint32_t operand) { return operand >= all.size(); }) ||
       (node.op == Op::Argument && !std::holds_alternative<int64_t>(node.value)) ||
@@ -140,7 +147,8 @@ uint32_t Formula::add(Node node) {
     throw Error("a heuristic is malformed");
   uint32_t cost = 1;
   if (arity > 0)
-    cost += costs[node.operands[0]] + (arity > 1 ? std::max(costs[node.operands[1]], costs[node.operands.back()]) : 0);
+    cost += costs[node.operands[0]] +
+            (arity > 1 ? std::max(costs[node.operands[1]], costs[node.operands.back()]) : 0);
   constexpr uint32_t maxCost = 8192, maxNodes = 1 << 16;
   if (cost > maxCost || all.size() >= maxNodes)
     throw Error("a heuristic takes more than the limit of " + std::to_string(maxCost) + " steps");
@@ -160,7 +168,8 @@ Argument Formula::evaluate(uint32_t number, const Meta &arguments) const {
   if (node->op == Op::Fail)
     throw NeedsHost{std::get<std::string>(node->value)};
   const Argument first = evaluate(node->operands[0], arguments);
-  return apply(node->op, first, node->operands.size() > 1 ? evaluate(node->operands[1], arguments) : first);
+  return apply(node->op, first,
+               node->operands.size() > 1 ? evaluate(node->operands[1], arguments) : first);
 }
 
 } // namespace tile

@@ -12,7 +12,8 @@ namespace tile {
 void Trials::add(const std::function<std::span<const Argument>()> &makeArguments) {
   Candidate &candidate = candidates.emplace_back();
   try {
-    candidate.launch = std::make_unique<VariantTable::Launch>(variants, grid, makeArguments(), placement);
+    candidate.launch =
+        std::make_unique<VariantTable::Launch>(variants, grid, makeArguments(), placement);
   } catch (const Error &) {
     candidate.failure = std::current_exception();
   }
@@ -49,7 +50,9 @@ Trials::Result Trials::run(Backend &device) {
     canRestore &= !candidate.executable->descriptor.makesPointers;
     for (const Argument &buffer : candidate.launch->writtenBuffers()) {
       canRestore &= buffer.kind == Argument::Kind::Buffer;
-      if (std::ranges::none_of(written, [&](const Argument &one) { return one.bits == buffer.bits && one.bytes == buffer.bytes; }))
+      if (std::ranges::none_of(written, [&](const Argument &one) {
+            return one.bits == buffer.bits && one.bytes == buffer.bytes;
+          }))
         written.push_back(buffer);
     }
   }
@@ -72,7 +75,8 @@ void Trials::compileAll() {
     }
   };
   std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min<size_t>(candidates.size(), std::thread::hardware_concurrency()))
+  while (helpers.size() + 1 <
+         std::min<size_t>(candidates.size(), std::thread::hardware_concurrency()))
     helpers.push_back(std::async(work));
   work();
   for (std::future<void> &helper : helpers)
@@ -86,8 +90,9 @@ Trials::Result Trials::timeAll(Backend &device, const std::vector<Argument> &wri
     copies.push_back(device.allocateOn(stream, std::max<size_t>(buffer.bytes, 1)));
     if (!copies.back()) {
       showProgress(nullptr, 0);
-      variants.source->warn("kernel '" + variants.source->name +
-                            "' takes its first config untimed: there is no memory to save its outputs in");
+      variants.source->warn(
+          "kernel '" + variants.source->name +
+          "' takes its first config untimed: there is no memory to save its outputs in");
       return takeFirst(Untimed);
     }
     device.copy(copies.back().get(), std::bit_cast<void *>(buffer.bits), buffer.bytes, stream);
@@ -95,7 +100,8 @@ Trials::Result Trials::timeAll(Backend &device, const std::vector<Argument> &wri
   // Every trial starts from the caller's data, which may hold counters and locks.
   auto restore = [&] {
     for (size_t i = 0; i < written.size(); ++i)
-      device.copy(std::bit_cast<void *>(written[i].bits), copies[i].get(), written[i].bytes, stream);
+      device.copy(std::bit_cast<void *>(written[i].bits), copies[i].get(), written[i].bytes,
+                  stream);
   };
 
   constexpr int maxRounds = 20;
@@ -105,9 +111,11 @@ Trials::Result Trials::timeAll(Backend &device, const std::vector<Argument> &wri
     Candidate &candidate = candidates[i];
     showProgress("timing", i);
     double total = 0;
-    for (int round = 0; !candidate.failure && round < maxRounds && (round < 2 || total < enoughSeconds); ++round) {
+    for (int round = 0;
+         !candidate.failure && round < maxRounds && (round < 2 || total < enoughSeconds); ++round) {
       try {
-        const double seconds = device.time([&] { candidate.launch->run(*candidate.executable, stream); }, stream);
+        const double seconds =
+            device.time([&] { candidate.launch->run(*candidate.executable, stream); }, stream);
         least[i] = std::min(least[i], seconds);
         total += seconds;
       } catch (const Error &) {
@@ -127,7 +135,8 @@ void Trials::showProgress(const char *activity, size_t done) const {
   if (!isatty(STDERR_FILENO))
     return;
   if (activity)
-    std::fprintf(stderr, "\r\33[Ktile: tuning %s: %s %zu of %zu", variants.source->name.c_str(), activity, done + 1, candidates.size());
+    std::fprintf(stderr, "\r\33[Ktile: tuning %s: %s %zu of %zu", variants.source->name.c_str(),
+                 activity, done + 1, candidates.size());
   else
     std::fputs("\r\33[K", stderr);
 }

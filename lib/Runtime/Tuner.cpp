@@ -14,7 +14,8 @@ namespace tile {
 // NOLINTNEXTLINE(bugprone-exception-escape): moving a small vector cannot outgrow it.
 class Tuner::Call {
 public:
-  Call(const Tuner &tuner, const GridFunction &grid, std::span<const Argument> given, const Placement &placement)
+  Call(const Tuner &tuner, const GridFunction &grid, std::span<const Argument> given,
+       const Placement &placement)
       : grid(grid), placement(placement), arguments(given.begin(), given.end()), tuner(tuner),
         positions(tuner.names.size(), absent) {
     const BoundArguments bound(*tuner.variants->source, given);
@@ -33,7 +34,9 @@ public:
     const VariantTable &table = *tuner.variants;
     if (has(place))
       return &arguments[positions[place]];
-    return place < table.defaults.size() && table.source->parameters[place].defaultValue ? &table.defaults[place] : nullptr;
+    return place < table.defaults.size() && table.source->parameters[place].defaultValue
+               ? &table.defaults[place]
+               : nullptr;
   }
 
   /// What is already given stays.
@@ -85,7 +88,8 @@ private:
 };
 
 Tuner::Tuner(std::shared_ptr<VariantTable> table, std::vector<Decorator> all)
-    : decorators(std::move(all)), variants(std::move(table)), names(variants->source->parameterNames) {
+    : decorators(std::move(all)), variants(std::move(table)),
+      names(variants->source->parameterNames) {
   names.insert(names.end(), launchOptions.begin(), launchOptions.end());
   for (const Decorator &decorator : decorators) {
     Places &own = places.emplace_back();
@@ -114,7 +118,8 @@ size_t Tuner::findPlace(std::string_view name) const {
   return place;
 }
 
-void Tuner::launch(const GridFunction &grid, std::span<const Argument> arguments, const Placement &placement) {
+void Tuner::launch(const GridFunction &grid, std::span<const Argument> arguments,
+                   const Placement &placement) {
   Call call(*this, grid, arguments, placement);
   complete(call, 0);
   variants->launch(grid, call.list(), placement);
@@ -129,7 +134,9 @@ void Tuner::complete(Call &call, size_t first) {
     const std::vector<size_t> &tuned = places[i].tuned;
     auto isParameter = [&](size_t place) { return place < variants->defaults.size(); };
     const bool setsParameters = std::ranges::any_of(tuned, isParameter);
-    if (std::ranges::any_of(tuned, [&](size_t place) { return !call.has(place) && isParameter(place) == setsParameters; }))
+    if (std::ranges::any_of(tuned, [&](size_t place) {
+          return !call.has(place) && isParameter(place) == setsParameters;
+        }))
       call.offer(places[i].configs[chooseConfig(call, i)]);
   }
   call.check();
@@ -148,7 +155,8 @@ void Tuner::applyHeuristics(Call &call, size_t index) const {
     const Meta meta(variants->source->parameterNames, values.data());
     try {
       if (rule.function)
-        call.offer(place, Argument::of(*call.constants.emplace_front(std::make_shared<Constant>(rule.function(meta)))));
+        call.offer(place, Argument::of(*call.constants.emplace_front(
+                              std::make_shared<Constant>(rule.function(meta)))));
       else
         call.offer(place, decorator.formula.evaluate(rule.node, meta));
     } catch (const Formula::NeedsHost &failure) {
@@ -157,7 +165,8 @@ void Tuner::applyHeuristics(Call &call, size_t index) const {
     } catch (const Error &error) {
       // It may only have read what host code should have set.
       if (call.needsHost.empty())
-        throw Error("the heuristic for '" + rule.name + "' of kernel '" + variants->source->name + "' fails: " + error.what());
+        throw Error("the heuristic for '" + rule.name + "' of kernel '" + variants->source->name +
+                    "' fails: " + error.what());
       call.unsettled.push_back(place);
     }
   }
@@ -169,16 +178,20 @@ size_t Tuner::chooseConfig(const Call &call, size_t decorator) {
   if (own.configs.size() == 1)
     return 0;
 
-  boost::container::small_vector<uint64_t, 64> words = {decorator, std::bit_cast<uint64_t>(&device)};
+  boost::container::small_vector<uint64_t, 64> words = {decorator,
+                                                        std::bit_cast<uint64_t>(&device)};
   for (size_t place = 0; place < variants->defaults.size(); ++place)
     if (const Argument *value = call.find(place); value && value->isMemory())
       words.push_back(place << 8 | static_cast<uint64_t>(value->dtype));
   for (const std::vector<size_t> *list : {&own.key, &own.tuned})
     for (size_t place : *list)
       if (const Argument *value = call.find(place); value && !value->isMemory())
-        words.insert(words.end(), {place << 8 | 0x80 | static_cast<uint64_t>(value->kind),
-                                   value->text.empty() ? value->bits : std::hash<std::string_view>()(value->text)});
-  const std::string_view key(reinterpret_cast<const char *>(words.data()), words.size() * sizeof(words[0]));
+        words.insert(
+            words.end(),
+            {place << 8 | 0x80 | static_cast<uint64_t>(value->kind),
+             value->text.empty() ? value->bits : std::hash<std::string_view>()(value->text)});
+  const std::string_view key(reinterpret_cast<const char *>(words.data()),
+                             words.size() * sizeof(words[0]));
   auto findChosen = [&]() -> std::optional<size_t> {
     const std::shared_lock lock(chosenMutex);
     const auto found = chosen.find(key);
@@ -222,7 +235,8 @@ std::string Tuner::spellKey(const Call &call, size_t decorator, Backend &device)
     const Argument *value = call.find(place);
     if (value && value->isMemory())
       text += ", " + names[place] + "=*" + std::string(nameOf(value->dtype));
-    else if (value && std::ranges::count(places[decorator].key, place) + std::ranges::count(places[decorator].tuned, place))
+    else if (value && std::ranges::count(places[decorator].key, place) +
+                          std::ranges::count(places[decorator].tuned, place))
       text += ", " + names[place] + "=" + toString(value->toConstant());
   }
   return text;

@@ -11,7 +11,8 @@ class Tuner {
 public:
   Tuner(std::shared_ptr<VariantTable> variants, std::vector<Decorator> decorators);
 
-  void launch(const GridFunction &grid, std::span<const Argument> arguments, const Placement &placement);
+  void launch(const GridFunction &grid, std::span<const Argument> arguments,
+              const Placement &placement);
 
   /// The outermost first.
   const std::vector<Decorator> decorators;

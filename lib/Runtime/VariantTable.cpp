@@ -85,9 +85,8 @@ const VariantTable::Form &VariantTable::addForm(std::span<const Argument> argume
   auto form = std::make_unique<Form>(bound, arguments, placement.device);
   auto instance = std::make_unique<Instance>();
   const Signature signature = instance->signature = bound.signature();
-  form->instance = &instances.add(std::move(instance), [&](const Instance &known) {
-    return known.signature == signature;
-  });
+  form->instance = &instances.add(
+      std::move(instance), [&](const Instance &known) { return known.signature == signature; });
   form->kernel = &form->instance->kernel.get(
       [&] { return withLargeStack([&] { return source->instantiate(signature); }); });
 
@@ -95,7 +94,8 @@ const VariantTable::Form &VariantTable::addForm(std::span<const Argument> argume
     const auto *type = std::get_if<ParameterType>(&signature.bindings[i]);
     if (!type)
       continue;
-    const auto parameter = static_cast<uint16_t>(i), slot = static_cast<uint16_t>(form->runtimeParameters.size());
+    const auto parameter = static_cast<uint16_t>(i),
+               slot = static_cast<uint16_t>(form->runtimeParameters.size());
     const ArgumentUse &use = form->kernel->uses.at(slot);
     const ArgumentFacts &required = form->kernel->required.arguments.at(slot);
     form->runtimeParameters.push_back(parameter);
@@ -104,13 +104,17 @@ const VariantTable::Form &VariantTable::addForm(std::span<const Argument> argume
     if (type->isPointer && use.isWritten)
       form->written.push_back(parameter);
     const size_t bytes = type->isPointer ? sizeOf(type->dtype) : 1;
-    if (type->isPointer || use.usefulMultiple > 1 || use.isStride || required.multipleOf > 1 || required.isOne)
+    if (type->isPointer || use.usefulMultiple > 1 || use.isStride || required.multipleOf > 1 ||
+        required.isOne)
       form->checks.push_back({parameter, slot, std::max<uint32_t>(required.multipleOf, bytes) - 1,
                               required.isOne, type->isPointer,
-                              bound[i].kind == Kind::Pointer ? 0 : std::min(smallBufferBytes, smallBufferElements * bytes),
+                              bound[i].kind == Kind::Pointer
+                                  ? 0
+                                  : std::min(smallBufferBytes, smallBufferElements * bytes),
                               use});
   }
-  return forms.add(std::move(form), [&](const Form &known) { return known.matches(arguments, placement.device); });
+  return forms.add(std::move(form),
+                   [&](const Form &known) { return known.matches(arguments, placement.device); });
 }
 
 void VariantTable::launch(const GridFunction &grid, std::span<const Argument> arguments,
@@ -196,8 +200,8 @@ const Executable &VariantTable::Launch::findExecutable() const {
       throw Error("kernel '" + name + "' cannot run on " + device().description() +
                   ", for which Tile has no code generator");
     checkRequiredFlags(name, form.kernel->required, assumptions());
-    std::unique_ptr<Executable> loaded =
-        withLargeStack([&] { return device().load(form.kernel->compile(assumptions(), device())); });
+    std::unique_ptr<Executable> loaded = withLargeStack(
+        [&] { return device().load(form.kernel->compile(assumptions(), device())); });
     ++table.variantCount;
     return loaded;
   });
@@ -206,7 +210,9 @@ const Executable &VariantTable::Launch::findExecutable() const {
 void VariantTable::Launch::run(const Executable &executable, Stream stream) const {
   if (isEmpty)
     return;
-  alignas(uint64_t) std::array<std::byte, maxParameters * sizeof(uint64_t) + sizeof(HiddenArguments)> packed;
+  alignas(uint64_t)
+      std::array<std::byte, maxParameters * sizeof(uint64_t) + sizeof(HiddenArguments)>
+          packed;
   std::array<const Argument *, maxParameters> arguments;
   // Each slot is written as 8 little-endian bytes; what spills over is overwritten by the next.
   static_assert(std::endian::native == std::endian::little);
@@ -216,8 +222,9 @@ void VariantTable::Launch::run(const Executable &executable, Stream stream) cons
     ++next;
     uint64_t bits = argument.bits;
     if (!slot.type.isPointer && slot.type.dtype >= DType::F32)
-      bits = slot.type.dtype == DType::F64 ? std::bit_cast<uint64_t>(argument.toDouble())
-                                           : std::bit_cast<uint32_t>(static_cast<float>(argument.toDouble()));
+      bits = slot.type.dtype == DType::F64
+                 ? std::bit_cast<uint64_t>(argument.toDouble())
+                 : std::bit_cast<uint32_t>(static_cast<float>(argument.toDouble()));
     std::memcpy(packed.data() + slot.offset, &bits, sizeof bits);
   }
   executable.launch({grid, packed.data(), arguments.data(), stream});

@@ -68,7 +68,8 @@ class VariantTable {
 public:
   explicit VariantTable(std::shared_ptr<const KernelSource> source);
 
-  void launch(const GridFunction &grid, std::span<const Argument> arguments, const Placement &placement);
+  void launch(const GridFunction &grid, std::span<const Argument> arguments,
+              const Placement &placement);
 
   /// What a launch would say of an argument of which `facts` hold.
   static ArgumentFacts coarsen(ArgumentFacts facts, const ArgumentUse &use);

@@ -27,7 +27,8 @@ CacheOptions &currentOptions() {
   static CacheOptions &options = *new CacheOptions([]() -> CacheOptions {
     if (const char *own = secure_getenv("TILE_CACHE_DIR"))
       return {own};
-    for (auto [name, rest] : {std::pair("XDG_CACHE_HOME", "/tile"), std::pair("HOME", "/.cache/tile")})
+    for (auto [name, rest] :
+         {std::pair("XDG_CACHE_HOME", "/tile"), std::pair("HOME", "/.cache/tile")})
       if (const char *base = secure_getenv(name); base && *base == '/' && access(base, F_OK) == 0)
         return {base + std::string(rest)};
     return {};
@@ -41,8 +42,9 @@ class Trusted {
 public:
   Trusted(int folder, const std::string &name, int flags)
       : descriptor(openat(folder, name.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0600)) {
-    if (descriptor >= 0 && (fstat(descriptor, &status) != 0 || status.st_mode & (S_IWGRP | S_IWOTH) ||
-                            (status.st_uid != geteuid() && status.st_uid != 0)))
+    if (descriptor >= 0 &&
+        (fstat(descriptor, &status) != 0 || status.st_mode & (S_IWGRP | S_IWOTH) ||
+         (status.st_uid != geteuid() && status.st_uid != 0)))
       close(std::exchange(descriptor, -1));
   }
   ~Trusted() {
@@ -62,12 +64,14 @@ public:
 uint64_t evict(const Trusted &folder, uint64_t keptBytes) {
   std::vector<std::tuple<time_t, long, std::string, uint64_t>> entries;
   uint64_t total = 0;
-  const std::unique_ptr<DIR, int (*)(DIR *)> listing(fdopendir(openat(folder.descriptor, ".", O_DIRECTORY | O_CLOEXEC)), closedir);
+  const std::unique_ptr<DIR, int (*)(DIR *)> listing(
+      fdopendir(openat(folder.descriptor, ".", O_DIRECTORY | O_CLOEXEC)), closedir);
   while (const dirent *entry = listing ? readdir(listing.get()) : nullptr) {
     struct stat status{};
     if (std::string_view(entry->d_name).ends_with(suffix) &&
         fstatat(folder.descriptor, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-      entries.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, entry->d_name, status.st_size);
+      entries.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, entry->d_name,
+                           status.st_size);
       total += status.st_size;
     }
   }
@@ -87,7 +91,8 @@ bool makeRoom(const Trusted &folder, uint64_t bytes, uint64_t maxBytes) {
   // Without the lock the count is only less exact, so a stopped process is not waited for.
   flock(counter.descriptor, LOCK_EX | LOCK_NB);
   uint64_t total = 0;
-  if (pread(counter.descriptor, &total, sizeof total, 0) != sizeof total || total > maxBytes - bytes)
+  if (pread(counter.descriptor, &total, sizeof total, 0) != sizeof total ||
+      total > maxBytes - bytes)
     total = evict(folder, (maxBytes - bytes) / 8 * 7);
   total += bytes;
   return pwrite(counter.descriptor, &total, sizeof total, 0) == sizeof total;
@@ -139,10 +144,13 @@ void writeCache(const std::string &key, Archive entry) {
   if (!folder || bytes.size() > limit.rlim_cur || !makeRoom(folder, bytes.size(), options.maxBytes))
     return;
 
-  const std::string temporary = key + "." + std::to_string(std::random_device()()) + std::string(suffix);
+  const std::string temporary =
+      key + "." + std::to_string(std::random_device()()) + std::string(suffix);
   const Trusted file(folder.descriptor, temporary, O_WRONLY | O_CREAT | O_EXCL);
-  if (file && (write(file.descriptor, bytes.data(), bytes.size()) != static_cast<ssize_t>(bytes.size()) ||
-               renameat(folder.descriptor, temporary.c_str(), folder.descriptor, (key + std::string(suffix)).c_str()) != 0))
+  if (file &&
+      (write(file.descriptor, bytes.data(), bytes.size()) != static_cast<ssize_t>(bytes.size()) ||
+       renameat(folder.descriptor, temporary.c_str(), folder.descriptor,
+                (key + std::string(suffix)).c_str()) != 0))
     unlinkat(folder.descriptor, temporary.c_str(), 0);
 }
 

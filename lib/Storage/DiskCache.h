@@ -1,5 +1,5 @@
-// One file an entry. Nothing here fails: what cannot be read or trusted is a miss, and what cannot be
-// written is dropped.
+// One file an entry. Nothing here fails: what cannot be read or trusted is a miss, and what cannot
+// be written is dropped.
 #pragma once
 
 #include "Records.h"

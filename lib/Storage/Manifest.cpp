@@ -49,18 +49,27 @@ void record(const ManifestLine &line) {
   Recorder &recorder = Recorder::get();
   const std::string text = toText(line);
   const std::scoped_lock lock(recorder.mutex);
-  if (recording && recorder.lines.insert(text).second && !(recorder.file << text + "\n" << std::flush))
+  if (recording && recorder.lines.insert(text).second &&
+      !(recorder.file << text + "\n"
+                      << std::flush))
     throw Error("cannot write '" + recorder.path + "': " + std::strerror(errno));
 }
 
-ManifestLine describeVariant(const Origin &origin, const KernelSource &kernel, const Signature &signature,
-                             const Assumptions &assumptions) {
-  ManifestLine line{origin, kernel.name, {}, {}, signature.options, assumptions.disjoint, assumptions.smallBuffers};
+ManifestLine describeVariant(const Origin &origin, const KernelSource &kernel,
+                             const Signature &signature, const Assumptions &assumptions) {
+  ManifestLine line{origin,
+                    kernel.name,
+                    {},
+                    {},
+                    signature.options,
+                    assumptions.disjoint,
+                    assumptions.smallBuffers};
   size_t next = 0;
   for (size_t i = 0; i < signature.bindings.size(); ++i) {
     if (const auto *type = std::get_if<ParameterType>(&signature.bindings[i]))
       line.types[kernel.parameterNames[i]] =
-          toString(*type, next < assumptions.arguments.size() ? assumptions.arguments[next++] : ArgumentFacts());
+          toString(*type, next < assumptions.arguments.size() ? assumptions.arguments[next++]
+                                                              : ArgumentFacts());
     else
       line.values[kernel.parameterNames[i]] = std::get<Constant>(signature.bindings[i]);
   }

@@ -34,8 +34,9 @@ TILE_FIELDS(KernelUses, uses, maxSmallGrid, required)
 TILE_FIELDS(Parameter, isConstexpr, type, defaultValue, specialize)
 TILE_FIELDS(Site, position, message, context)
 TILE_FIELDS(LaunchDescriptor::Slot, name, type, offset)
-TILE_FIELDS(LaunchDescriptor, entry, parameters, hiddenOffset, threadsPerProgram, maxProgramsPerBlock,
-            sharedBytes, workspaceBytes, work, hasAssertions, waits, makesPointers, awaitsPredecessor, sites)
+TILE_FIELDS(LaunchDescriptor, entry, parameters, hiddenOffset, threadsPerProgram,
+            maxProgramsPerBlock, sharedBytes, workspaceBytes, work, hasAssertions, waits,
+            makesPointers, awaitsPredecessor, sites)
 TILE_FIELDS(CompiledKernel, descriptor)
 TILE_FIELDS(Formula::Node, op, operands, value)
 TILE_FIELDS(Autotune, configs, key)
@@ -50,7 +51,8 @@ TILE_FIELDS(ManifestLine::Call, function, inputs)
 TILE_FIELDS(ManifestLine::View, type, shape, strides, misalignment, isOnHost)
 TILE_FIELDS(Archive::Variant, assumptions, target, code)
 TILE_FIELDS(Archive::Typed, signature, uses, variants)
-TILE_FIELDS(Archive::Kernel, origin, name, recipe, parameterNames, parameters, decorators, tuned, signatures)
+TILE_FIELDS(Archive::Kernel, origin, name, recipe, parameterNames, parameters, decorators, tuned,
+            signatures)
 TILE_FIELDS(Archive, key, kernels, functions, code)
 
 /// It is flat, since people write these.
@@ -59,7 +61,8 @@ template <typename Self, typename Visit>
 void fields(Self &self, Visit visit) {
   fields(self.origin, visit);
   fields(self.options, visit);
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TILE_FIELD, kernel, types, values, disjoint, smallBuffers, tuned, calls, tensors, outputs))
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TILE_FIELD, kernel, types, values, disjoint,
+                                           smallBuffers, tuned, calls, tensors, outputs))
 }
 
 template <typename T>
@@ -72,17 +75,25 @@ template <typename T>
 concept List = std::same_as<T, std::vector<typename T::value_type>>;
 
 constexpr auto namesOf(Formula::Op) { return Formula::spellings; }
-constexpr auto namesOf(ComplexMode) { return std::array{"none", "elementwise", "cross", "fallback"}; }
-constexpr auto namesOf(PointwiseSchema::Number) { return std::array{"any", "bool", "int", "float"}; }
+constexpr auto namesOf(ComplexMode) {
+  return std::array{"none", "elementwise", "cross", "fallback"};
+}
+constexpr auto namesOf(PointwiseSchema::Number) {
+  return std::array{"any", "bool", "int", "float"};
+}
 constexpr auto namesOf(Promotion) { return promotionNames; }
 
 [[noreturn]] void refuse(const Json &json, const std::string &expected) {
   throw Error("expected " + expected + ", but found " +
-              (json.is_structured() ? json.type_name() : json.dump(-1, ' ', false, Json::error_handler_t::replace).substr(0, 80)));
+              (json.is_structured()
+                   ? json.type_name()
+                   : json.dump(-1, ' ', false, Json::error_handler_t::replace).substr(0, 80)));
 }
 
-template <typename T> T parsed(const Json &json, std::optional<T> (*parse)(std::string_view), const char *what) {
-  const std::optional<T> value = json.is_string() ? parse(json.get_ref<const std::string &>()) : std::nullopt;
+template <typename T>
+T parsed(const Json &json, std::optional<T> (*parse)(std::string_view), const char *what) {
+  const std::optional<T> value =
+      json.is_string() ? parse(json.get_ref<const std::string &>()) : std::nullopt;
   return value ? *value : (refuse(json, what), T());
 }
 
@@ -144,7 +155,8 @@ Constant readConstant(const Json &json) {
   if (json.is_boolean())
     return json.get<bool>();
   if (json.is_number_integer())
-    return json.is_number_unsigned() ? Argument(json.get<uint64_t>()).toConstant() : json.get<int64_t>();
+    return json.is_number_unsigned() ? Argument(json.get<uint64_t>()).toConstant()
+                                     : json.get<int64_t>();
   if (json.is_number())
     return json.get<double>();
   if (json.is_string())
@@ -220,8 +232,8 @@ template <typename T> T fromJsonText(std::string_view text) {
   }
 }
 
-// A file is the magic, the version, the checksum of the rest, and then strings behind their lengths:
-// the JSON, and the PTX and the binary of each piece of code.
+// A file is the magic, the version, the checksum of the rest, and then strings behind their
+// lengths: the JSON, and the PTX and the binary of each piece of code.
 constexpr std::string_view magic = "TILEPACK";
 constexpr uint64_t formatVersion = 1;
 constexpr size_t checksumLength = 32;
@@ -238,7 +250,8 @@ std::string_view take(std::string_view &bytes, uint64_t count) {
 
 uint64_t takeNumber(std::string_view &bytes) {
   uint64_t number = 0;
-  std::memcpy(&number, take(bytes, 8).data(), 8); // NOLINT(bugprone-suspicious-stringview-data-usage)
+  std::memcpy(&number, take(bytes, 8).data(),
+              8); // NOLINT(bugprone-suspicious-stringview-data-usage)
   return number;
 }
 
@@ -268,7 +281,8 @@ Archive Archive::fromBytes(std::string_view bytes) {
     throw Error("it is not a bundle");
   take(bytes, magic.size());
   if (const uint64_t version = takeNumber(bytes); version != formatVersion)
-    throw Error("it has format version " + std::to_string(version) + ", and this Tile reads up to " + std::to_string(formatVersion));
+    throw Error("it has format version " + std::to_string(version) +
+                ", and this Tile reads up to " + std::to_string(formatVersion));
   if (const std::string_view checksum = take(bytes, checksumLength); checksum != digestOf({bytes}))
     throw Error("it is damaged or cut off: the checksum differs");
   auto next = [&] { return take(bytes, takeNumber(bytes)); };

@@ -71,8 +71,8 @@ struct ManifestLine {
 
 std::string toText(const ManifestLine &line);
 ManifestLine parseManifestLine(std::string_view text);
-ManifestLine describeVariant(const Origin &origin, const KernelSource &kernel, const Signature &signature,
-                             const Assumptions &assumptions);
+ManifestLine describeVariant(const Origin &origin, const KernelSource &kernel,
+                             const Signature &signature, const Assumptions &assumptions);
 
 bool isRecording();
 void record(const ManifestLine &line);
@@ -80,7 +80,8 @@ void record(const ManifestLine &line);
 /// A launch that no loaded bundle has code for.
 struct BundleMiss : Error {
   BundleMiss(const std::string &what, const ManifestLine &line)
-      : Error("the bundle has no code for " + what + "; add this line to its manifest:\n" + toText(line)) {}
+      : Error("the bundle has no code for " + what + "; add this line to its manifest:\n" +
+              toText(line)) {}
   using Error::Error;
 };
 

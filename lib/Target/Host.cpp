@@ -22,7 +22,8 @@ std::unique_ptr<llvm::TargetMachine> makeMachine(unsigned level) {
 }
 
 std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &context,
-                                         llvm::TargetMachine &machine, unsigned level, const Timer &timer) {
+                                         llvm::TargetMachine &machine, unsigned level,
+                                         const Timer &timer) {
   std::unique_ptr<llvm::Module> result = translate(module, context, machine, timer);
   for (llvm::Function &function : *result) {
     function.setDoesNotThrow();
@@ -34,7 +35,8 @@ std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &c
   // The code is vectorised already; what is left is to clean up and to hoist out of its loops.
   optimize(*result, machine,
            "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,"
-           "licm),early-cse,simplifycfg,sink)", timer);
+           "licm),early-cse,simplifycfg,sink)",
+           timer);
   return result;
 }
 
@@ -44,7 +46,8 @@ std::string emitHostObject(Operation *module, unsigned level, const Timer &timer
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   const std::unique_ptr<llvm::TargetMachine> machine = makeMachine(level);
-  return generateCode(*makeModule(module, context, *machine, level, timer), *machine, llvm::CodeGenFileType::ObjectFile, timer);
+  return generateCode(*makeModule(module, context, *machine, level, timer), *machine,
+                      llvm::CodeGenFileType::ObjectFile, timer);
 }
 
 std::string emitHostLlvm(Operation *module, unsigned level) {

@@ -3,10 +3,10 @@
 #include "Llvm.h"
 #include "tile/Target/Ptx.h"
 
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Transforms/IPO/Internalize.h"
@@ -17,13 +17,18 @@ extern "C" const char tile_libdevice_begin[], tile_libdevice_end[];
 
 namespace tile::ir {
 
-static StringRef getEmbedded() { return {tile_libdevice_begin, static_cast<size_t>(&tile_libdevice_end[0] - &tile_libdevice_begin[0])}; }
+static StringRef getEmbedded() {
+  return {tile_libdevice_begin,
+          static_cast<size_t>(&tile_libdevice_end[0] - &tile_libdevice_begin[0])};
+}
 
 /// Nothing for the embedded one.
 static std::optional<std::string> findLibdevice() {
-  if (std::optional<std::string> chosen = llvm::sys::Process::GetEnv("TILE_LIBDEVICE"); chosen || !getEmbedded().empty())
+  if (std::optional<std::string> chosen = llvm::sys::Process::GetEnv("TILE_LIBDEVICE");
+      chosen || !getEmbedded().empty())
     return chosen;
-  return llvm::sys::Process::GetEnv("CUDA_HOME").value_or("/usr/local/cuda") + "/nvvm/libdevice/libdevice.10.bc";
+  return llvm::sys::Process::GetEnv("CUDA_HOME").value_or("/usr/local/cuda") +
+         "/nvvm/libdevice/libdevice.10.bc";
 }
 
 std::string describeLibdevice() {
@@ -31,13 +36,15 @@ std::string describeLibdevice() {
   llvm::sys::fs::file_status status;
   if (!path || llvm::sys::fs::status(*path, status))
     return path.value_or("embedded");
-  return llvm::formatv("{0} {1} {2}", *path, status.getSize(), status.getLastModificationTime().time_since_epoch().count());
+  return llvm::formatv("{0} {1} {2}", *path, status.getSize(),
+                       status.getLastModificationTime().time_since_epoch().count());
 }
 
 static std::unique_ptr<llvm::MemoryBuffer> openLibdevice(StringRef neededFor) {
   const std::optional<std::string> found = findLibdevice();
   if (!found)
-    return llvm::MemoryBuffer::getMemBuffer(getEmbedded(), "libdevice", /*RequiresNullTerminator=*/false);
+    return llvm::MemoryBuffer::getMemBuffer(getEmbedded(), "libdevice",
+                                            /*RequiresNullTerminator=*/false);
   const std::string &path = *found;
   llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> file = llvm::MemoryBuffer::getFile(path);
   if (!file)

@@ -19,7 +19,8 @@ static LLVM::DIFileAttr describeFile(StringAttr name) {
   if (!path.starts_with("<"))
     std::ignore = llvm::sys::fs::make_absolute(path);
   // The assembler takes only ASCII, and reads no escapes in a path.
-  std::ranges::replace_if(path, [](char c) { return !llvm::isPrint(c) || c == '"' || c == '\\'; }, '_');
+  std::ranges::replace_if(
+      path, [](char c) { return !llvm::isPrint(c) || c == '"' || c == '\\'; }, '_');
   return LLVM::DIFileAttr::get(name.getContext(), path, "");
 }
 
@@ -27,11 +28,13 @@ static void addLineInfo(LLVM::LLVMFuncOp function, FileLineColRange start) {
   MLIRContext *context = function.getContext();
   const LLVM::DIFileAttr file = describeFile(start.getFilename());
   auto makeId = [&] { return DistinctAttr::create(UnitAttr::get(context)); };
-  const auto unit = LLVM::DICompileUnitAttr::get(makeId(), llvm::dwarf::DW_LANG_C, file, StringAttr::get(context, "Tile"),
-                                                 /*isOptimized=*/true, LLVM::DIEmissionKind::DebugDirectivesOnly);
+  const auto unit = LLVM::DICompileUnitAttr::get(
+      makeId(), llvm::dwarf::DW_LANG_C, file, StringAttr::get(context, "Tile"),
+      /*isOptimized=*/true, LLVM::DIEmissionKind::DebugDirectivesOnly);
   const auto subprogram = LLVM::DISubprogramAttr::get(
-      context, makeId(), unit, file, function.getNameAttr(), function.getNameAttr(), file, start.getStartLine(),
-      start.getStartLine(), LLVM::DISubprogramFlags::Definition | LLVM::DISubprogramFlags::Optimized,
+      context, makeId(), unit, file, function.getNameAttr(), function.getNameAttr(), file,
+      start.getStartLine(), start.getStartLine(),
+      LLVM::DISubprogramFlags::Definition | LLVM::DISubprogramFlags::Optimized,
       LLVM::DISubroutineTypeAttr::get(context, llvm::dwarf::DW_CC_normal, {}), {}, {});
 
   DenseMap<StringAttr, LLVM::DILocalScopeAttr> scopes = {{start.getFilename(), subprogram}};
@@ -43,18 +46,22 @@ static void addLineInfo(LLVM::LLVMFuncOp function, FileLineColRange start) {
       place = place ? place : start;
       LLVM::DILocalScopeAttr &scope = scopes[place.getFilename()];
       if (!scope)
-        scope = LLVM::DILexicalBlockFileAttr::get(context, subprogram, describeFile(place.getFilename()), 0);
+        scope = LLVM::DILexicalBlockFileAttr::get(context, subprogram,
+                                                  describeFile(place.getFilename()), 0);
       // Columns would only add directives, which the assembler has to carry along.
-      result = FusedLoc::get(context, {FileLineColLoc::get(place.getFilename(), place.getStartLine(), 0)}, scope);
+      result = FusedLoc::get(
+          context, {FileLineColLoc::get(place.getFilename(), place.getStartLine(), 0)}, scope);
     }
     op->setLoc(result);
   });
-  function->setLoc(FusedLoc::get(context, {FileLineColLoc::get(start.getFilename(), start.getStartLine(), 0)}, subprogram));
+  function->setLoc(FusedLoc::get(
+      context, {FileLineColLoc::get(start.getFilename(), start.getStartLine(), 0)}, subprogram));
 }
 
 void addLineInfo(Operation *module) {
   for (LLVM::LLVMFuncOp function : module->getRegion(0).getOps<LLVM::LLVMFuncOp>())
-    if (const FileLineColRange start = findPlace(function.getLoc()); start && !function.isExternal())
+    if (const FileLineColRange start = findPlace(function.getLoc());
+        start && !function.isExternal())
       addLineInfo(function, start);
 }
 

@@ -37,7 +37,8 @@ std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &co
   return result;
 }
 
-void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline, const Timer &timer) {
+void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline,
+              const Timer &timer) {
   const Timer::Stage stage{timer, "optimise in LLVM"};
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;

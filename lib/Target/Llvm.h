@@ -29,7 +29,8 @@ void registerTargets();
 
 std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context,
                                         const llvm::TargetMachine &machine, const Timer &timer);
-void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline, const Timer &timer);
+void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline,
+              const Timer &timer);
 /// Assembly text or an object file.
 std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine,
                          llvm::CodeGenFileType type, const Timer &timer);

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/MC/TargetRegistry.h"
 
 namespace tile::ir {
@@ -31,19 +32,29 @@ std::unique_ptr<llvm::TargetMachine> makeMachine(unsigned arch) {
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, error)
           ->createTargetMachine(triple, "sm_" + std::to_string(getPtxArch(arch)),
-                                getPtxFeature(arch), options, std::nullopt,
-                                std::nullopt, llvm::CodeGenOptLevel::Less));
+                                getPtxFeature(arch), options, std::nullopt, std::nullopt,
+                                llvm::CodeGenOptLevel::Less));
 }
 
 std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &context,
                                          llvm::TargetMachine &machine, const Timer &timer) {
   std::unique_ptr<llvm::Module> result = translate(module, context, machine, timer);
-  const std::string inlining =
-      timer.time("link libdevice", [&] { return linkLibdevice(*result); }) ? "nvvm-reflect,always-inline,globaldce,function(sroa)," : "";
+  const std::string inlining = timer.time("link libdevice", [&] { return linkLibdevice(*result); })
+                                   ? "nvvm-reflect,always-inline,globaldce,function(sroa),"
+                                   : "";
   optimize(*result, machine,
            inlining + "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg)", timer);
   return result;
 }
+
+/// Leaves out strength reduction, which the assembler does again. It takes a third of the code
+/// generator's time where there are loops.
+struct AssemblersWork final : llvm::OptPassGate {
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(StringRef pass, StringRef) const override {
+    return pass != "Loop Strength Reduction";
+  }
+};
 
 struct EmitPtxPass : impl::EmitPtxPassBase<EmitPtxPass> {
   using Base::Base;
@@ -61,9 +72,9 @@ struct EmitPtxPass : impl::EmitPtxPassBase<EmitPtxPass> {
       try {
         OpBuilder b(module);
         const StringAttr ptx = b.getStringAttr(emitPtx(module, arch));
-        const auto target =
-            NVVM::NVVMTargetAttr::get(&getContext(), 2, "nvptx64-nvidia-cuda",
-                                      "sm_" + std::to_string(getPtxArch(arch)), getPtxFeature(arch));
+        const auto target = NVVM::NVVMTargetAttr::get(&getContext(), 2, "nvptx64-nvidia-cuda",
+                                                      "sm_" + std::to_string(getPtxArch(arch)),
+                                                      getPtxFeature(arch));
         gpu::BinaryOp::create(
             b, module.getLoc(), module.getName(), nullptr,
             gpu::ObjectAttr::get(target, gpu::CompilationTarget::Assembly, ptx, nullptr, nullptr));
@@ -86,9 +97,11 @@ unsigned getPtxArch(unsigned arch) {
 }
 
 std::string emitPtx(Operation *module, unsigned arch, const Timer &timer) {
-  if (!getenv("NOLINE")) timer.time("add line information", [&] { addLineInfo(module); });
+  timer.time("add line information", [&] { addLineInfo(module); });
+  AssemblersWork gate;
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
+  context.setOptPassGate(gate);
   const std::unique_ptr<llvm::TargetMachine> machine = makeMachine(arch);
   return generateCode(*makeModule(module, context, *machine, timer), *machine,
                       llvm::CodeGenFileType::AssemblyFile, timer);

@@ -94,11 +94,12 @@ void requireValid(mlir::Operation *op) {
   std::string message;
   {
     // Other threads report to the same context.
-    mlir::ScopedDiagnosticHandler capture(op->getContext(), [&, own = std::this_thread::get_id()](mlir::Diagnostic &diagnostic) {
-      if (own == std::this_thread::get_id())
-        message = diagnostic.str();
-      return mlir::success(own == std::this_thread::get_id());
-    });
+    mlir::ScopedDiagnosticHandler capture(
+        op->getContext(), [&, own = std::this_thread::get_id()](mlir::Diagnostic &diagnostic) {
+          if (own == std::this_thread::get_id())
+            message = diagnostic.str();
+          return mlir::success(own == std::this_thread::get_id());
+        });
     if (mlir::succeeded(op->getName().verifyInvariants(op)) &&
         mlir::succeeded(op->getName().verifyRegionInvariants(op)))
       return;

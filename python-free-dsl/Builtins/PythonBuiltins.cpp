@@ -15,8 +15,8 @@ Value kindOf(BuiltinCall &call) {
   const Value &value = call["value"];
   requireKnown(value);
   static constexpr std::array<const char *, std::variant_size_v<Value::variant>> names = {
-      "NoneType", "bool", "int",   "float",    "str",    "dtype", "tensor",
-      "tuple",    "dict", "range", "function", "module", "",      "ellipsis", "traced"};
+      "NoneType", "bool",  "int",      "float",  "str", "dtype",    "tensor", "tuple",
+      "dict",     "range", "function", "module", "",    "ellipsis", "traced"};
   return value.is<Tuple>() ? value.get<Tuple>()->kind : names[value.index()];
 }
 
@@ -108,7 +108,10 @@ ArrayRef<NamedBuiltin> getPythonBuiltins() {
       {"_kind", kindOf},
       {"_host_math", hostMath},
       {"_range", makeRange},
-      {"_traced", [](BuiltinCall &call) { return Tracer::call(call.text("name"), *call["value"].get<Traced>()); }},
+      {"_traced",
+       [](BuiltinCall &call) {
+         return Tracer::call(call.text("name"), *call["value"].get<Traced>());
+       }},
       {"_object",
        [](BuiltinCall &call) -> Value {
          return Tuple{iterate(call["fields"]), call.text("kind")};

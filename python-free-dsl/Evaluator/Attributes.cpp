@@ -55,7 +55,8 @@ std::optional<Value> Evaluator::findAttribute(const Value &object, StringRef nam
   } else if (const auto *tuple = object.get<Tuple>()) {
     found = findMethod(object, "_methods." + tuple->kind, name, site);
   } else if (object.is<Traced>()) {
-    found = name.starts_with("_") ? std::nullopt : findMethod(object, "_methods.traced", name, site);
+    found =
+        name.starts_with("_") ? std::nullopt : findMethod(object, "_methods.traced", name, site);
     if (!found)
       complain("a heuristic cannot use '" + name + "' of an argument");
   } else if (object.is<Function>() && name == "__name__") {
@@ -80,7 +81,8 @@ Value Evaluator::evaluateAttribute(const Expr &expr) {
     if (std::optional<Value> builtIn = program.lookUp(program.library("_flag_gems"), expr.text))
       return *builtIn;
   // A heuristic compares the type of a buffer with PyTorch's.
-  if (const auto *unknown = object.get<Unknown>(); unknown && unknown->name == "torch" && program.callsPlainFunctions)
+  if (const auto *unknown = object.get<Unknown>();
+      unknown && unknown->name == "torch" && program.callsPlainFunctions)
     if (const std::optional<DType> dtype = parseDType(expr.text))
       return *dtype;
   if (const auto *module = object.get<Module *>())

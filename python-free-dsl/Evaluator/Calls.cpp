@@ -131,7 +131,9 @@ Value Evaluator::runBody(const FunctionInfo &function, ArrayRef<CallArgument> ar
   if (frame->callDepth >= maxCallDepth)
     complain("calls nest deeper than the limit of " + Twine(maxCallDepth) +
              "; a recursion must end at compile time");
-  for (const Expr *decorator : function.kind == FunctionInfo::Host ? ArrayRef<const Expr *>() : ArrayRef(function.unknownDecorators))
+  for (const Expr *decorator : function.kind == FunctionInfo::Host
+                                   ? ArrayRef<const Expr *>()
+                                   : ArrayRef(function.unknownDecorators))
     program.warnOnce(formatDiagnostic("warning",
                                       "ignoring the unknown decorator '" + decorator->span.text() +
                                           "' of '" + def.name + "'",

@@ -16,7 +16,9 @@ namespace tile::dsl {
 struct EvaluationError {
   static EvaluationError of(const Stmt &invalid) { return {invalid.text, {invalid.errorSpan}}; }
   /// The position and the message, on one line.
-  std::string summarize() const { return (chain.empty() ? "" : formatPosition(chain.front()) + ": ") + message; }
+  std::string summarize() const {
+    return (chain.empty() ? "" : formatPosition(chain.front()) + ": ") + message;
+  }
 
   std::string message;
   /// The place, and then the calls that led there.

@@ -1,5 +1,5 @@
-// Reads all the files that a module's functions can reach when it is opened. Later edits on disk then
-// change nothing, and the cache's key is known before any kernel is evaluated.
+// Reads all the files that a module's functions can reach when it is opened. Later edits on disk
+// then change nothing, and the cache's key is known before any kernel is evaluated.
 #include "Evaluator/Evaluator.h"
 #include "Storage/Digest.h"
 
@@ -40,7 +40,8 @@ private:
       if (!function->info->module->isLibrary && seen.insert(function->info->def).second)
         pending.emplace_back(function->info->module, function->info->def);
     } else if (value.is<Tuple>() || value.is<Dict>()) {
-      const std::vector<Value> &items = value.is<Tuple>() ? *value.get<Tuple>()->items : *value.get<Dict>()->values;
+      const std::vector<Value> &items =
+          value.is<Tuple>() ? *value.get<Tuple>()->items : *value.get<Dict>()->values;
       if (seen.insert(&items).second)
         for (const Value &item : items)
           reach(item);
@@ -50,7 +51,8 @@ private:
   /// An imported name may be launched, or passed as an argument, with no function here using it.
   void visitTopLevel(const Block &block) {
     for (const Stmt *stmt : block) {
-      if (stmt->function && !stmt->function->decorators.empty() && seen.insert(stmt->function).second)
+      if (stmt->function && !stmt->function->decorators.empty() &&
+          seen.insert(stmt->function).second)
         pending.emplace_back(&program.main(), stmt->function);
       visitImports(program.main(), *stmt);
       visitTopLevel(stmt->body);
@@ -76,7 +78,8 @@ private:
   void visit(Module &module, const Block &block) {
     for (const Stmt *stmt : block) {
       visitImports(module, *stmt);
-      for (const Expr *expr : llvm::concat<const Expr *const>(stmt->targets, std::array{stmt->value, stmt->annotation}))
+      for (const Expr *expr : llvm::concat<const Expr *const>(
+               stmt->targets, std::array{stmt->value, stmt->annotation}))
         visit(module, expr);
       visit(module, stmt->body);
       visit(module, stmt->otherwise);
@@ -94,8 +97,11 @@ private:
     std::optional<Value> object;
     for (const Expr *operand : expr->operands)
       object = visit(module, operand);
-    Module *const *inner = expr->kind == Expr::Attribute && object ? object->get<Module *>() : nullptr;
-    return inner && !(*inner)->isLibrary ? attempt([&] { return program.findMember(**inner, expr->text); }) : std::nullopt;
+    Module *const *inner =
+        expr->kind == Expr::Attribute && object ? object->get<Module *>() : nullptr;
+    return inner && !(*inner)->isLibrary
+               ? attempt([&] { return program.findMember(**inner, expr->text); })
+               : std::nullopt;
   }
 
   Program &program;
@@ -114,7 +120,10 @@ std::string Program::fingerprint() const {
   for (const std::string &root : roots)
     parts.insert(parts.end(), {"root", root});
   for (const auto &[place, module] : searches)
-    parts.insert(parts.end(), {"search", place.first, place.second, !module ? "none" : module->tree ? std::string_view(module->tree->file->path()) : "folder"});
+    parts.insert(parts.end(), {"search", place.first, place.second,
+                               !module        ? "none"
+                               : module->tree ? std::string_view(module->tree->file->path())
+                                              : "folder"});
   for (const auto &[key, module] : modules)
     if (!module.isLibrary && module.tree)
       parts.insert(parts.end(), {"file", key, module.tree->file->text()});

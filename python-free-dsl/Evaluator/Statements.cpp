@@ -80,7 +80,8 @@ void Evaluator::execute(const Stmt &stmt) {
 /// Values never change, so `configs.append(config)` rebinds the name. That is the same only for a
 /// list that the function has made itself.
 bool Evaluator::appendToList(const Expr &call) {
-  if (!frame->function || frame->function->kind != FunctionInfo::Host || call.kind != Expr::Call || call.operands.size() != 2)
+  if (!frame->function || frame->function->kind != FunctionInfo::Host || call.kind != Expr::Call ||
+      call.operands.size() != 2)
     return false;
   const Expr &method = *call.operands[0];
   if (method.kind != Expr::Attribute || (method.text != "append" && method.text != "extend"))
@@ -90,7 +91,9 @@ bool Evaluator::appendToList(const Expr &call) {
       std::ranges::count(frame->function->def->parameters, list.text, &ParameterDef::name))
     return false;
   const Value added = evaluate(*call.operands[1]);
-  setVariable(list.text, applyToConstants(Operator::Add, evaluate(list), Value::of(method.text == "append" ? std::vector{added} : iterate(added))));
+  setVariable(list.text, applyToConstants(Operator::Add, evaluate(list),
+                                          Value::of(method.text == "append" ? std::vector{added}
+                                                                            : iterate(added))));
   return true;
 }
 

@@ -47,7 +47,8 @@ Value Tracer::apply(Operator op, const Value &left, const Value &right) {
     return combine(Op::Less, right, left);
   case LessEqual:
   case GreaterEqual:
-    return combine(Op::Or, apply(op == LessEqual ? Less : Greater, left, right), combine(Op::Equal, left, right));
+    return combine(Op::Or, apply(op == LessEqual ? Less : Greater, left, right),
+                   combine(Op::Equal, left, right));
   default:
     if (const std::optional<Op> same = Formula::parse(spelling(op)))
       return combine(*same, left, right);
@@ -59,7 +60,9 @@ Value Tracer::apply(Operator op, const Traced &operand) {
   Tracer &self = *operand.tracer;
   if (op == Operator::Not)
     return self.make({Op::Choose, {operand.node, self.toNode(false), self.toNode(true)}});
-  return op == Operator::Plus ? operand : apply(Operator::Subtract, Integer{op == Operator::Negate ? 0 : -1}, operand);
+  return op == Operator::Plus
+             ? operand
+             : apply(Operator::Subtract, Integer{op == Operator::Negate ? 0 : -1}, operand);
 }
 
 Value Tracer::call(StringRef name, const Traced &operand) {

@@ -1,5 +1,5 @@
-// Turns a heuristic into a `Formula`, by calling it on arguments that record what is done with them.
-// Where it asks whether one is true, it is run again for each answer.
+// Turns a heuristic into a `Formula`, by calling it on arguments that record what is done with
+// them. Where it asks whether one is true, it is run again for each answer.
 #pragma once
 
 #include "Evaluator/Value.h"
@@ -13,7 +13,9 @@ class Tracer {
 public:
   explicit Tracer(Formula &formula) : formula(formula) {}
 
-  Value argument(size_t parameter) { return make({Formula::Op::Argument, {}, static_cast<int64_t>(parameter)}); }
+  Value argument(size_t parameter) {
+    return make({Formula::Op::Argument, {}, static_cast<int64_t>(parameter)});
+  }
   /// The node that computes what `run` returns. A path that cannot be followed becomes a `Fail`.
   uint32_t trace(llvm::function_ref<Value()> run);
 

@@ -73,7 +73,9 @@ struct Speller {
   }
   std::string operator()(const Function &function) const { return function.info->def->name.str(); }
   std::string operator()(const Module *module) const { return module->name; }
-  std::string operator()(const Traced &) const { complain("a heuristic cannot make text of an argument"); }
+  std::string operator()(const Traced &) const {
+    complain("a heuristic cannot make text of an argument");
+  }
   std::string operator()(const Unknown &unknown) const { return unknown.name; }
 };
 

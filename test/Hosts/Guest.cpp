@@ -28,9 +28,10 @@ void check(tile_status status) {
 tile_kernel *makeKernel() {
   tile_module *module = nullptr;
   tile_kernel *kernel = nullptr;
-  check(TILE(module_from_source)("import triton\nimport triton.language as tl\n@triton.jit\ndef k(out, C: tl.constexpr):\n"
-                                 "    tl.store(out, tl.log(tl.load(out) + 1) + 1.5 + float('0.25') + C)\n",
-                                 nullptr, &module));
+  check(TILE(module_from_source)(
+      "import triton\nimport triton.language as tl\n@triton.jit\ndef k(out, C: tl.constexpr):\n"
+      "    tl.store(out, tl.log(tl.load(out) + 1) + 1.5 + float('0.25') + C)\n",
+      nullptr, &module));
   check(TILE(module_kernel)(module, nullptr, &kernel));
   TILE(module_release)(module);
   return kernel;

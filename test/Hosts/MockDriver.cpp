@@ -45,7 +45,8 @@ template <typename T, typename Value> Result give(T *place, Value value) {
 std::string targetOf(const void *image) {
   const std::string text = static_cast<const char *>(image);
   const size_t at = text.find(".target ");
-  return text.starts_with("\177ELF") ? "a real cubin" : text.substr(at + 8, text.find('\n', at) - at - 8);
+  return text.starts_with("\177ELF") ? "a real cubin"
+                                     : text.substr(at + 8, text.find('\n', at) - at - 8);
 }
 
 thread_local std::string linked;
@@ -68,47 +69,72 @@ Result cuDeviceGetName(char *name, int size, int device) {
 }
 Result cuDeviceGetAttribute(int *value, int which, int device) {
   const int arch = gpus()[device];
-  return give(value, which == attributeMajor ? arch / 10 : which == attributeMinor ? arch % 10 : which == attributeMultiprocessors ? 100 : 99 << 10);
+  return give(value, which == attributeMajor             ? arch / 10
+                     : which == attributeMinor           ? arch % 10
+                     : which == attributeMultiprocessors ? 100
+                                                         : 99 << 10);
 }
 
 Result cuDevicePrimaryCtxGetState(int, unsigned *, int *isActive) { return give(isActive, 0); }
-Result cuDevicePrimaryCtxRetain(Handle *context, int device) { return give(context, &gpus()[device]); }
+Result cuDevicePrimaryCtxRetain(Handle *context, int device) {
+  return give(context, &gpus()[device]);
+}
 Result cuCtxGetCurrent(Handle *context) { return give(context, current); }
 Result cuCtxSetCurrent(Handle context) { return give(&current, static_cast<int *>(context)); }
 Result cuCtxGetDevice(int *device) { return give(device, currentDevice()); }
 
 Result cuMemAlloc_v2(DevicePointer *address, size_t bytes) {
-  return bytes > setting("MOCK_MEMORY", ~0U) ? errorOutOfMemory : give(address, std::bit_cast<DevicePointer>(std::aligned_alloc(256, bytes / 256 * 256 + 256)));
+  return bytes > setting("MOCK_MEMORY", ~0U)
+             ? errorOutOfMemory
+             : give(address,
+                    std::bit_cast<DevicePointer>(std::aligned_alloc(256, bytes / 256 * 256 + 256)));
 }
-Result cuMemAllocFromPoolAsync(DevicePointer *address, size_t bytes, Handle, Handle) { return cuMemAlloc_v2(address, bytes); }
+Result cuMemAllocFromPoolAsync(DevicePointer *address, size_t bytes, Handle, Handle) {
+  return cuMemAlloc_v2(address, bytes);
+}
 Result cuMemFree_v2(DevicePointer address) { return std::free(toHost(address)), success; }
 Result cuMemFreeAsync(DevicePointer address, Handle) { return cuMemFree_v2(address); }
-Result cuMemcpyHtoD_v2(DevicePointer target, const void *source, size_t bytes) { return std::memcpy(toHost(target), source, bytes), success; }
-Result cuMemcpyDtoH_v2(void *target, DevicePointer source, size_t bytes) { return std::memcpy(target, toHost(source), bytes), success; }
+Result cuMemcpyHtoD_v2(DevicePointer target, const void *source, size_t bytes) {
+  return std::memcpy(toHost(target), source, bytes), success;
+}
+Result cuMemcpyDtoH_v2(void *target, DevicePointer source, size_t bytes) {
+  return std::memcpy(target, toHost(source), bytes), success;
+}
 
 Result cuLinkAddData_v2(Handle, int, const void *ptx) {
   std::printf("assemble %s for GPU %d\n", targetOf(ptx).c_str(), currentDevice());
   return give(&linked, ".target " + targetOf(ptx) + "\n");
 }
-Result cuLinkComplete(Handle, void **cubin, size_t *size) { return give(cubin, linked.data()) | give(size, linked.size()); }
-Result cuLibraryLoadData(Handle *library, const void *image) { return give(library, new std::string(targetOf(image))); }
-Result cuLibraryUnload(Handle library) { return delete static_cast<std::string *>(library), success; }
+Result cuLinkComplete(Handle, void **cubin, size_t *size) {
+  return give(cubin, linked.data()) | give(size, linked.size());
+}
+Result cuLibraryLoadData(Handle *library, const void *image) {
+  return give(library, new std::string(targetOf(image)));
+}
+Result cuLibraryUnload(Handle library) {
+  return delete static_cast<std::string *>(library), success;
+}
 Result cuLibraryGetKernel(Handle *kernel, Handle library) { return give(kernel, library); }
 Result cuKernelGetFunction(Handle *function, Handle kernel) { return give(function, kernel); }
 Result cuLaunchKernelEx(const LaunchConfig *config, Handle function) {
-  std::printf("launch %s on GPU %d%s\n", static_cast<std::string *>(function)->c_str(), currentDevice(), config->attributeCount ? ", early" : "");
+  std::printf("launch %s on GPU %d%s\n", static_cast<std::string *>(function)->c_str(),
+              currentDevice(), config->attributeCount ? ", early" : "");
   return success;
 }
-Result cuLaunchKernel() { return success; }
 
-#define TILE_SUCCEEDS(name) Result name() { return success; }
-TILE_SUCCEEDS(cuCtxSynchronize) TILE_SUCCEEDS(cuEventCreate) TILE_SUCCEEDS(cuEventDestroy_v2)
-TILE_SUCCEEDS(cuEventElapsedTime) TILE_SUCCEEDS(cuEventRecord) TILE_SUCCEEDS(cuEventSynchronize)
-TILE_SUCCEEDS(cuKernelSetAttribute) TILE_SUCCEEDS(cuLinkCreate_v2) TILE_SUCCEEDS(cuLinkDestroy)
-TILE_SUCCEEDS(cuMemcpyAsync) TILE_SUCCEEDS(cuMemFreeHost) TILE_SUCCEEDS(cuMemHostAlloc)
-TILE_SUCCEEDS(cuMemPoolCreate) TILE_SUCCEEDS(cuMemPoolSetAttribute) TILE_SUCCEEDS(cuMemPoolTrimTo)
-TILE_SUCCEEDS(cuMemsetD8_v2) TILE_SUCCEEDS(cuPointerGetAttributes) TILE_SUCCEEDS(cuStreamGetCtx)
-TILE_SUCCEEDS(cuStreamIsCapturing) TILE_SUCCEEDS(cuStreamSynchronize) TILE_SUCCEEDS(cuThreadExchangeStreamCaptureMode)
+#define TILE_SUCCEEDS(name)                                                                        \
+  Result name() { return success; }
+TILE_SUCCEEDS(cuCtxSynchronize)
+TILE_SUCCEEDS(cuEventCreate) TILE_SUCCEEDS(cuEventDestroy_v2) TILE_SUCCEEDS(cuEventElapsedTime)
+    TILE_SUCCEEDS(cuEventRecord) TILE_SUCCEEDS(cuEventSynchronize)
+        TILE_SUCCEEDS(cuKernelSetAttribute) TILE_SUCCEEDS(cuLinkCreate_v2)
+            TILE_SUCCEEDS(cuLinkDestroy) TILE_SUCCEEDS(cuMemcpyAsync) TILE_SUCCEEDS(cuMemFreeHost)
+                TILE_SUCCEEDS(cuMemHostAlloc) TILE_SUCCEEDS(cuMemPoolCreate)
+                    TILE_SUCCEEDS(cuMemPoolSetAttribute) TILE_SUCCEEDS(cuMemPoolTrimTo)
+                        TILE_SUCCEEDS(cuMemsetD8_v2) TILE_SUCCEEDS(cuPointerGetAttributes)
+                            TILE_SUCCEEDS(cuStreamGetCtx) TILE_SUCCEEDS(cuStreamIsCapturing)
+                                TILE_SUCCEEDS(cuStreamSynchronize)
+                                    TILE_SUCCEEDS(cuThreadExchangeStreamCaptureMode)
 }
 // NOLINTEND(readability-identifier-naming)
 #pragma GCC visibility pop

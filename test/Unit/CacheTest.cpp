@@ -9,14 +9,18 @@
 namespace tile::test {
 namespace {
 
-const std::string usesHelper = imports + "from helper import bias\nimport host\n@triton.jit\n"
-                                         "def k(out, C: tl.constexpr):\n    tl.store(out, bias() + C)\n";
+const std::string usesHelper = imports +
+                               "from helper import bias\nimport host\n@triton.jit\n"
+                               "def k(out, C: tl.constexpr):\n    tl.store(out, bias() + C)\n";
 
-std::string helperOf(const std::string &value) { return imports + "@triton.jit\ndef bias():\n    return " + value + "\n"; }
+std::string helperOf(const std::string &value) {
+  return imports + "@triton.jit\ndef bias():\n    return " + value + "\n";
+}
 
 class Cache : public OnDevice {
 protected:
-  float run(const Module &module, const Argument &constant = 0, const Argument &option = arg("num_warps") = 0) const {
+  float run(const Module &module, const Argument &constant = 0,
+            const Argument &option = arg("num_warps") = 0) const {
     const Buffer out = Buffer::zeros(device, DType::F32, 1);
     module.kernel()[1](out, constant, option);
     return out.toVector<float>()[0];
@@ -36,7 +40,8 @@ protected:
   }
 
   Scratch scratch;
-  const std::string file = scratch.write("k.py", usesHelper), helper = scratch.write("lib/helper.py", helperOf("1"));
+  const std::string file = scratch.write("k.py", usesHelper),
+                    helper = scratch.write("lib/helper.py", helperOf("1"));
   std::atomic<int> compiles = 0;
 };
 
@@ -114,8 +119,9 @@ TEST_P(Cache, StaysWithinItsSize) {
 TEST_P(Cache, WhatAKernelPrintsIsPrintedEachTime) {
   int lines = 0;
   for (int i = 0; i < 2; ++i)
-    run(Module::fromSource(imports + "@triton.jit\ndef k(out, C: tl.constexpr):\n    tl.static_print(C)\n",
-                           {.log = [&](const std::string &) { ++lines; }}));
+    run(Module::fromSource(
+        imports + "@triton.jit\ndef k(out, C: tl.constexpr):\n    tl.static_print(C)\n",
+        {.log = [&](const std::string &) { ++lines; }}));
   EXPECT_EQ(lines, 2);
 }
 
@@ -136,7 +142,8 @@ TEST(SharedCache, ProcessesThatAreKilledNeverLeaveAWrongKernel) {
     random.discard(1000);
     const pid_t child = fork();
     while (child == 0)
-      if (errorOf([&] { isRight(static_cast<int>(random() % 24)) ? void() : _exit(1); }) != "no error")
+      if (errorOf([&] { isRight(static_cast<int>(random() % 24)) ? void() : _exit(1); }) !=
+          "no error")
         _exit(2);
     return child;
   };

@@ -9,7 +9,8 @@ namespace tile::test {
 namespace {
 
 template <typename... Arguments> int call(const char *name, Arguments... arguments) {
-  return reinterpret_cast<int (*)(Arguments...)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))(arguments...);
+  return reinterpret_cast<int (*)(Arguments...)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))(
+      arguments...);
 }
 #define CUDA(...) ASSERT_EQ(call(__VA_ARGS__), 0)
 
@@ -26,7 +27,8 @@ def increment(data, n, STEP: tl.constexpr, BLOCK: tl.constexpr):
 class CudaHost : public OnDevice {
 protected:
   static void launch(const Kernel &kernel, const Buffer &data, int step, void *stream = nullptr) {
-    kernel[([&](const Meta &meta) { return cdiv(data.size(), meta["BLOCK"]); })].on(Stream{stream})(data, data.size(), step);
+    kernel[([&](const Meta &meta) { return cdiv(data.size(), meta["BLOCK"]); })].on(Stream{stream})(
+        data, data.size(), step);
   }
 
   Scratch scratch;
@@ -60,7 +62,8 @@ TEST_P(CudaHost, ItsOwnContextStreamAndMemoryWork) {
 }
 
 TEST_P(CudaHost, AFirstLaunchCanBeCapturedAndOutlivesItsKernel) {
-  const Buffer data = Buffer::zeros(device, DType::I32, 1000), unrelated = Buffer::zeros(device, DType::I32, 1);
+  const Buffer data = Buffer::zeros(device, DType::I32, 1000),
+               unrelated = Buffer::zeros(device, DType::I32, 1);
   const Tensor view(data, {1000});
   std::optional<Kernel> dropped = Module::fromSource(increment).kernel();
   launch(*dropped, unrelated, 7);
@@ -88,17 +91,20 @@ TEST_P(CudaHost, AFirstLaunchCanBeCapturedAndOutlivesItsKernel) {
 }
 
 TEST_P(CudaHost, OverlappedLaunchesStayInOrder) {
-  const Kernel shift = kernelOf("def shift(source, target, n):\n    i = tl.program_id(0) * 256 + tl.arange(0, 256)\n"
-                                "    tl.store(target + i, tl.load(source + (n - 1 - i), i < n) + 1, i < n)\n");
+  const Kernel shift =
+      kernelOf("def shift(source, target, n):\n    i = tl.program_id(0) * 256 + tl.arange(0, 256)\n"
+               "    tl.store(target + i, tl.load(source + (n - 1 - i), i < n) + 1, i < n)\n");
   for (int n : {100, 30000, 3000000}) {
-    const std::array buffers = {Buffer::zeros(device, DType::I32, n), Buffer::zeros(device, DType::I32, n)};
+    const std::array buffers = {Buffer::zeros(device, DType::I32, n),
+                                Buffer::zeros(device, DType::I32, n)};
     for (int i = 0; i < 2000; ++i)
       shift[cdiv(n, 256)](buffers[i % 2], buffers[1 - i % 2], n);
     EXPECT_TRUE(buffers[0].toVector<int32_t>() == std::vector(n, 2000)) << n;
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(All, CudaHost, testing::Values("cuda"), [](const auto &info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(All, CudaHost, testing::Values("cuda"),
+                         [](const auto &info) { return info.param; });
 
 } // namespace
 } // namespace tile::test

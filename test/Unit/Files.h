@@ -47,7 +47,9 @@ private:
 
 /// Options that count how often machine code is generated.
 inline SourceOptions countingCompiles(std::atomic<int> &count) {
-  return {.timer = [&count](std::string_view stage, double) { count += stage == "generate code" ? 1 : 0; }};
+  return {.timer = [&count](std::string_view stage, double) {
+    count += stage == "generate code" ? 1 : 0;
+  }};
 }
 
 } // namespace tile::test

@@ -10,8 +10,12 @@ namespace tile::test {
 namespace {
 
 std::string sourceFor(int variant) {
-  return imports + "@triton.autotune([triton.Config({'BLOCK': 16}), triton.Config({'BLOCK': 32})], key=['C'])\n@triton.jit\n"
-         "def k(out, C: tl.constexpr, BLOCK: tl.constexpr):\n    tl.store(out + tl.arange(0, BLOCK), C + " + std::to_string(variant) + ")\n";
+  return imports +
+         "@triton.autotune([triton.Config({'BLOCK': 16}), triton.Config({'BLOCK': 32})], "
+         "key=['C'])\n@triton.jit\n"
+         "def k(out, C: tl.constexpr, BLOCK: tl.constexpr):\n    tl.store(out + tl.arange(0, "
+         "BLOCK), C + " +
+         std::to_string(variant) + ")\n";
 }
 
 int32_t run(const Kernel &kernel, Device device, int constant) {
@@ -35,15 +39,23 @@ TEST_P(Guest, SixteenThreadsCompileAndLaunchAtOnce) {
         EXPECT_EQ(run(shared, device, (id + round) % 5), (id + round) % 5);
         EXPECT_EQ(run(module.kernel(), device, id), id);
         EXPECT_EQ(run(Module::fromSource(sourceFor(id % 8)).kernel(), device, 1), id % 8 + 1);
-        EXPECT_EQ(fix(counting(device, {2, id + 1}) * 1.5 + counting(device, {id + 1})).toVector<float>()[0], 0);
-        EXPECT_THAT(errorOf([&] { kernelOf("def k():\n    tl.arange(0, " + std::to_string(2 * id + 3) + ")\n")[1].on(device)(); }),
-                    testing::HasSubstr("but is " + std::to_string(2 * id + 3)));
+        EXPECT_EQ(fix(counting(device, {2, id + 1}) * 1.5 + counting(device, {id + 1}))
+                      .toVector<float>()[0],
+                  0);
+        EXPECT_THAT(
+            errorOf([&] {
+              kernelOf("def k():\n    tl.arange(0, " + std::to_string(2 * id + 3) + ")\n")[1].on(
+                  device)();
+            }),
+            testing::HasSubstr("but is " + std::to_string(2 * id + 3)));
       }
     });
 }
 
 TEST_P(Guest, ASmallStackIsEnough) {
-  const std::string deep = "def k(out, C: tl.constexpr):\n    tl.store(out, " + std::string(90, '(') + "tl.sum(tl.exp(tl.zeros([4], tl.float32)))" + std::string(90, ')') + ")\n";
+  const std::string deep = "def k(out, C: tl.constexpr):\n    tl.store(out, " +
+                           std::string(90, '(') + "tl.sum(tl.exp(tl.zeros([4], tl.float32)))" +
+                           std::string(90, ')') + ")\n";
   std::function<void()> work = [&] {
     EXPECT_EQ(run(kernelOf(deep), device, 0), 4);
     EXPECT_EQ(add(counting(device, {2}), 1).toVector<float>()[1], 2);
@@ -52,7 +64,12 @@ TEST_P(Guest, ASmallStackIsEnough) {
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, 128 << 10);
   pthread_t thread;
-  ASSERT_EQ(pthread_create(&thread, &attributes, [](void *given) -> void * { return (*static_cast<decltype(work) *>(given))(), nullptr; }, &work), 0);
+  ASSERT_EQ(
+      pthread_create(
+          &thread, &attributes,
+          [](void *given) -> void * { return (*static_cast<decltype(work) *>(given))(), nullptr; },
+          &work),
+      0);
   pthread_join(thread, nullptr);
 }
 
@@ -77,9 +94,9 @@ TEST_P(Guest, MemoryStaysFlat) {
     for (int i = first; i < first + count; ++i)
       Module::fromSource(sourceFor(i), {}, "<" + std::to_string(i) + ">").kernel()[1](out, 0, 32);
   };
-  load(0, 130);
   run(kernel, device, 0);
   add(x, x);
+  load(0, 130);
   const size_t bytes = countHeapBytes(), mappings = countMappings();
   load(130, 1024);
   for (int i = 0; i < 1000000; ++i)
@@ -97,7 +114,13 @@ TEST(Forking, CompilingLeavesNoThreadAndAChildCanGoOn) {
   const size_t before = countThreads();
   const Kernel kernel = Module::fromSource(sourceFor(0)).kernel();
   EXPECT_EQ(run(kernel, Device::cpu(), 1), 1);
-  EXPECT_TRUE(Module::fromSource(sourceFor(0)).compile("k", {{{"out", {ParameterType{DType::I32, true}}}, {"C", {Constant(1)}}, {"BLOCK", {Constant(4)}}}}, Stage::Ptx).starts_with("//"));
+  EXPECT_TRUE(Module::fromSource(sourceFor(0))
+                  .compile("k",
+                           {{{"out", {ParameterType{DType::I32, true}}},
+                             {"C", {Constant(1)}},
+                             {"BLOCK", {Constant(4)}}}},
+                           Stage::Ptx)
+                  .starts_with("//"));
   // A thread that has been joined may still be listed for a moment.
   for (int i = 0; i < 1000 && countThreads() > before; ++i)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -108,7 +131,8 @@ TEST(Forking, CompilingLeavesNoThreadAndAChildCanGoOn) {
   add(large, 1);
   const pid_t child = fork();
   if (child == 0)
-    _exit(run(kernel, Device::cpu(), 2) == 2 && multiply(large, 2).toVector<float>()[7] == 14 ? 0 : 1);
+    _exit(run(kernel, Device::cpu(), 2) == 2 && multiply(large, 2).toVector<float>()[7] == 14 ? 0
+                                                                                              : 1);
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);

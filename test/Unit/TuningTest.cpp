@@ -9,10 +9,12 @@ using testing::HasSubstr;
 class Tuning : public OnDevice {
 protected:
   /// What the heuristic gives for `A`.
-  double evaluate(const std::string &function, int64_t n, const Argument &x = nullptr, const std::string &before = "") {
+  double evaluate(const std::string &function, int64_t n, const Argument &x = nullptr,
+                  const std::string &before = "") {
     const Buffer out = Buffer::zeros(device, DType::F64, 1);
-    Module::fromSource(imports + "import math\nimport torch\n" + before + "\n@triton.heuristics({'A': " + function +
-                       "})\n@triton.jit\ndef k(out, n, x, A: tl.constexpr):\n    tl.store(out, A)\n")
+    Module::fromSource(
+        imports + "import math\nimport torch\n" + before + "\n@triton.heuristics({'A': " +
+        function + "})\n@triton.jit\ndef k(out, n, x, A: tl.constexpr):\n    tl.store(out, A)\n")
         .kernel()[1](out, n, x);
     return out.toVector<double>()[0];
   }
@@ -28,19 +30,30 @@ TEST_P(Tuning, HeuristicsFollowPython) {
   EXPECT_EQ(evaluate("lambda a: a['n'] % 8 == 0 and a['x'] is None", 16), 1);
   EXPECT_EQ(evaluate("lambda a: {1: 5, 2: 7}.get(a['n'], 9) + (a['n'] in (2, 3))", 2), 8);
   const Buffer half = Buffer::zeros(device, DType::F16, 1);
-  EXPECT_EQ(evaluate("lambda a: a['x'].element_size() if a['x'].dtype == torch.float16 else 0", 1, half), 2);
-  EXPECT_EQ(evaluate("grow", 300, nullptr, "def grow(args):\n    size = 16\n    while size < args['n']:\n        size *= 2\n    return size\n"), 512);
-  EXPECT_THAT(errorOf([&] { evaluate("lambda a: 1 // a['n']", 0); }), HasSubstr("heuristic for 'A' of kernel 'k' fails: '//' divides by zero"));
+  EXPECT_EQ(
+      evaluate("lambda a: a['x'].element_size() if a['x'].dtype == torch.float16 else 0", 1, half),
+      2);
+  EXPECT_EQ(evaluate("grow", 300, nullptr,
+                     "def grow(args):\n    size = 16\n    while size < args['n']:\n        size *= "
+                     "2\n    return size\n"),
+            512);
+  EXPECT_THAT(errorOf([&] { evaluate("lambda a: 1 // a['n']", 0); }),
+              HasSubstr("heuristic for 'A' of kernel 'k' fails: '//' divides by zero"));
 }
 
 TEST_P(Tuning, HostCodeMattersOnlyWhereItIsReached) {
   const std::string function = "lambda a: 3 if a['n'] < 10 else torch.cuda.device_count()";
   EXPECT_EQ(evaluate(function, 5), 3);
-  EXPECT_THAT(errorOf([&] { evaluate(function, 50); }), HasSubstr("needs values for A, since its decorators need host code: <source>:6:"));
-  EXPECT_THAT(errorOf([&] { evaluate("lambda a: a['x'].shape[0]", 1); }), HasSubstr("cannot use 'shape'"));
+  EXPECT_THAT(errorOf([&] { evaluate(function, 50); }),
+              HasSubstr("needs values for A, since its decorators need host code: <source>:6:"));
+  EXPECT_THAT(errorOf([&] { evaluate("lambda a: a['x'].shape[0]", 1); }),
+              HasSubstr("cannot use 'shape'"));
 
-  const Kernel kernel = Module::fromSource(imports + "import host\n@libtuner(configs=host.configs(), key=['n'])\n@triton.jit\n"
-                                           "def k(out, n, A: tl.constexpr, B: tl.constexpr):\n    tl.store(out, A + B)\n").kernel();
+  const Kernel kernel =
+      Module::fromSource(
+          imports + "import host\n@libtuner(configs=host.configs(), key=['n'])\n@triton.jit\n"
+                    "def k(out, n, A: tl.constexpr, B: tl.constexpr):\n    tl.store(out, A + B)\n")
+          .kernel();
   const Buffer out = Buffer::zeros(device, DType::I32, 1);
   EXPECT_THAT(errorOf([&] { kernel[1](out, 1); }), HasSubstr("needs values for A, B"));
   kernel[1](out, 1, 2, arg("B") = 3);
@@ -74,7 +87,8 @@ auto cover(int64_t n) {
 TEST_P(Tuning, RestoresBuffersAndKeepsItsResult) {
   if (device.kind() == DeviceKind::Sim)
     GTEST_SKIP() << "the simulator times nothing";
-  const Buffer data = Buffer::zeros(device, DType::I32, 256), chosen = Buffer::zeros(device, DType::I32, 2);
+  const Buffer data = Buffer::zeros(device, DType::I32, 256),
+               chosen = Buffer::zeros(device, DType::I32, 2);
   const Kernel kernel = Module::fromSource(counter).kernel();
   kernel[cover(256)](data, chosen, 256);
   EXPECT_EQ(data.toVector<int32_t>(), std::vector(256, 1));
@@ -93,17 +107,20 @@ TEST_P(Tuning, RestoresBuffersAndKeepsItsResult) {
 }
 
 TEST_P(Tuning, GivenValuesAreNotTuned) {
-  const Buffer data = Buffer::zeros(device, DType::I32, 256), chosen = Buffer::zeros(device, DType::I32, 2);
+  const Buffer data = Buffer::zeros(device, DType::I32, 256),
+               chosen = Buffer::zeros(device, DType::I32, 2);
   const Kernel kernel = Module::fromSource(counter).kernel();
   kernel[cover(256)](data, chosen, 256, arg("BLOCK") = 32, arg("SLOW") = 0, arg("EVEN") = false);
   EXPECT_EQ(chosen.toVector<int32_t>()[0], 32);
   EXPECT_EQ(kernel.variantCount(), 1);
-  EXPECT_THAT(errorOf([&] { kernel[1](data, chosen, 256, arg("BLOCK") = 5); }), HasSubstr("power of two"));
+  EXPECT_THAT(errorOf([&] { kernel[1](data, chosen, 256, arg("BLOCK") = 5); }),
+              HasSubstr("power of two"));
 }
 
 TEST_P(Tuning, APointerWithNoExtentIsWrittenOnce) {
   std::string warnings;
-  const Buffer data = Buffer::zeros(device, DType::I32, 64), chosen = Buffer::zeros(device, DType::I32, 2);
+  const Buffer data = Buffer::zeros(device, DType::I32, 64),
+               chosen = Buffer::zeros(device, DType::I32, 2);
   Module::fromSource(counter, {.log = [&](const std::string &text) { warnings += text; }})
       .kernel()[cover(64)](Pointer{device, DType::I32, data.data()}, chosen, 64, arg("SLOW") = 0);
   EXPECT_EQ(data.toVector<int32_t>(), std::vector(64, 1));
@@ -111,15 +128,23 @@ TEST_P(Tuning, APointerWithNoExtentIsWrittenOnce) {
 }
 
 TEST_P(Tuning, WorksFromCpp) {
-  const Kernel plain = kernelOf("def k(out, n, BLOCK: tl.constexpr, KIND: tl.constexpr):\n"
-                                "    tl.store(out, tl.load(out) + (BLOCK if KIND == 'big' else -BLOCK))\n");
-  const Kernel tuned = plain.withHeuristic("KIND", [](const Meta &meta) { return Constant(meta["n"] > meta["BLOCK"] ? "big" : "small"); })
-                           .withAutotune({{{{"BLOCK", 8}, {"num_warps", 2}}, {{"BLOCK", 16}}}, {"n"}});
+  const Kernel plain =
+      kernelOf("def k(out, n, BLOCK: tl.constexpr, KIND: tl.constexpr):\n"
+               "    tl.store(out, tl.load(out) + (BLOCK if KIND == 'big' else -BLOCK))\n");
+  const Kernel tuned =
+      plain
+          .withHeuristic("KIND",
+                         [](const Meta &meta) {
+                           return Constant(meta["n"] > meta["BLOCK"] ? "big" : "small");
+                         })
+          .withAutotune({{{{"BLOCK", 8}, {"num_warps", 2}}, {{"BLOCK", 16}}}, {"n"}});
   const Buffer out = Buffer::zeros(device, DType::I32, 1);
   tuned[1](out, 100);
   EXPECT_THAT(out.toVector<int32_t>()[0], testing::AnyOf(8, 16));
-  EXPECT_THAT(errorOf([&] { plain[1](out, 100); }), HasSubstr("needs a value for constexpr 'BLOCK'"));
-  EXPECT_THAT(errorOf([&] { plain.withAutotune({{{{"BLOK", 8}}}}); }), HasSubstr("no parameter 'BLOK'"));
+  EXPECT_THAT(errorOf([&] { plain[1](out, 100); }),
+              HasSubstr("needs a value for constexpr 'BLOCK'"));
+  EXPECT_THAT(errorOf([&] { plain.withAutotune({{{{"BLOK", 8}}}}); }),
+              HasSubstr("no parameter 'BLOK'"));
 }
 
 TILE_ON_ALL_DEVICES(Tuning);

@@ -20,9 +20,11 @@ struct Options : CommonOptions {
                  clEnumValN(Stage::Manifest, "manifest", "the variant's line for --manifest"),
                  clEnumValN(bundle, "bundle", "a .tilepack file for libtile-runtime"))};
   cl::opt<std::string> manifest{"manifest", cl::value_desc("PATH"),
-                                cl::desc("Bundle the lines of this file, with no FILE"), cl::cat(category)};
+                                cl::desc("Bundle the lines of this file, with no FILE"),
+                                cl::cat(category)};
   cl::list<std::string> archs{"arch", cl::CommaSeparated, cl::value_desc("sm_NN|cpu|x86-64-vN"),
-                              cl::desc("The target (default sm_90); a bundle can have several"), cl::cat(category)};
+                              cl::desc("The target (default sm_90); a bundle can have several"),
+                              cl::cat(category)};
   cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("OUT"),
                               cl::desc("The output file (default: standard output)"),
                               cl::cat(category)};
@@ -59,7 +61,8 @@ CompileRequest::Parameter parseParameter(const Module &module, llvm::StringRef t
 std::string compileVariant(const Options &options, const std::vector<Target> &targets) {
   if (options.stage.getNumOccurrences() == 0)
     throw UsageError("expected --emit, or --manifest; see --help");
-  const std::vector<Assignment> arguments = parseAssignments(options.arguments, "NAME=TYPE or NAME=VALUE");
+  const std::vector<Assignment> arguments =
+      parseAssignments(options.arguments, "NAME=TYPE or NAME=VALUE");
   CompileRequest request{{},
                          {options.numWarps, options.numStages, !options.noContract},
                          options.disjoint,
@@ -71,12 +74,15 @@ std::string compileVariant(const Options &options, const std::vector<Target> &ta
       throw Error("argument '" + name + "' is given twice");
   if (options.stage != bundle)
     return module.compile(options.kernel, request, options.stage);
-  return makeBundle(module.compile(options.kernel, request, Stage::Manifest), targets, "<command line>");
+  return makeBundle(module.compile(options.kernel, request, Stage::Manifest), targets,
+                    "<command line>");
 }
 
 std::string bundleManifest(const Options &options, const std::vector<Target> &targets) {
-  if (options.stage != bundle || !options.file.empty() || !options.kernel.empty() || !options.imports.empty() || !options.defines.empty())
-    throw UsageError("--manifest makes a bundle, and its lines name the files, kernels, imports and defines");
+  if (options.stage != bundle || !options.file.empty() || !options.kernel.empty() ||
+      !options.imports.empty() || !options.defines.empty())
+    throw UsageError(
+        "--manifest makes a bundle, and its lines name the files, kernels, imports and defines");
   const auto file = llvm::MemoryBuffer::getFile(options.manifest);
   if (!file)
     throw Error("cannot read '" + options.manifest + "': " + file.getError().message());
@@ -86,7 +92,8 @@ std::string bundleManifest(const Options &options, const std::vector<Target> &ta
 void compile(const Options &options) {
   const std::vector<Target> targets = parseTargets(options);
   const bool hasManifest = !options.manifest.empty();
-  const std::pair<std::string, std::string> result(options.output, (hasManifest ? bundleManifest : compileVariant)(options, targets));
+  const std::pair<std::string, std::string> result(
+      options.output, (hasManifest ? bundleManifest : compileVariant)(options, targets));
   if (options.output == "-") {
     std::cout << result.second;
     return;

@@ -22,7 +22,9 @@ struct Options : CommonOptions {
                             cl::cat(category)};
   cl::opt<bool> bench{"bench", cl::desc("Time further launches after the first"),
                       cl::cat(category)};
-  cl::opt<std::string> record{"record", cl::value_desc("MANIFEST"), cl::desc("Append what the run needs to a bundle's manifest"), cl::cat(category)};
+  cl::opt<std::string> record{"record", cl::value_desc("MANIFEST"),
+                              cl::desc("Append what the run needs to a bundle's manifest"),
+                              cl::cat(category)};
   cl::list<std::string> saves{"save", cl::value_desc("NAME=PATH"),
                               cl::desc("Write a buffer as .npy or .safetensors"),
                               cl::cat(category)};

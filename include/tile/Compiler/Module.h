@@ -73,6 +73,7 @@ private:
 };
 
 /// The bytes of a bundle with the code for each line of a manifest, which messages call `name`.
-TILE_API std::string makeBundle(std::string_view manifest, std::span<const Target> targets, const std::string &name = "<manifest>");
+TILE_API std::string makeBundle(std::string_view manifest, std::span<const Target> targets,
+                                const std::string &name = "<manifest>");
 
 } // namespace tile

@@ -16,7 +16,8 @@ struct SourceOptions {
   std::map<std::string, std::string, std::less<>> defines;
   /// Receives warnings and the output of `static_print`. By default they go to standard error.
   std::function<void(const std::string &)> log;
-  /// Receives each stage of a compile with its seconds, on the thread that ran it. It must not throw.
+  /// Receives each stage of a compile with its seconds, on the thread that ran it. It must not
+  /// throw.
   std::function<void(std::string_view stage, double seconds)> timer;
 };
 

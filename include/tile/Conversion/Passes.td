@@ -39,9 +39,16 @@ def ExpandArithmeticPass : Tile_ConversionPass<"tile-expand-arithmetic"> {
 def ThreadsToNvvmPass : Tile_ConversionPass<"tile-threads-to-nvvm"> {
   let summary = "Lower the per-thread ops to PTX instructions";
   let description = [{
-    Expects `gpu.func`s. Leaves only upstream's ops, for `convert-gpu-to-nvvm`.
+    Expects `gpu.func`s. Leaves only upstream's ops, for `tile-convert-to-nvvm`.
   }];
   let options = [Option<"arch", "arch", "unsigned", "90", "The compute capability times ten">];
+}
+
+def GpuToNvvmPass : Tile_ConversionPass<"tile-convert-to-nvvm"> {
+  let summary = "Apply upstream's gpu-to-nvvm patterns";
+  let description = [{
+    Expects `gpu.func`s with no ops of Tile's and no `scf`. It does what `convert-gpu-to-nvvm` would, in less time.
+  }];
 }
 
 def ThreadsToSimPass : Tile_ConversionPass<"tile-threads-to-sim"> {

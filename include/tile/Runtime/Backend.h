@@ -44,7 +44,9 @@ public:
   virtual void upload(void *target, const void *source, size_t bytes) = 0;
   virtual void download(void *target, const void *source, size_t bytes) = 0;
   /// Within the device, in the order of a stream.
-  virtual void copy(void *target, const void *source, size_t bytes, Stream) { upload(target, source, bytes); }
+  virtual void copy(void *target, const void *source, size_t bytes, Stream) {
+    upload(target, source, bytes);
+  }
 
   /// For a GPU, the version of what turns PTX into its cubins, and that itself.
   virtual std::string assembler() const { return ""; }

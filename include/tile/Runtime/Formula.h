@@ -10,15 +10,48 @@ class Formula {
 public:
   /// In the order of `spellings`.
   enum class Op : uint8_t {
-    Constant, Argument, Fail, Choose,
-    Add, Subtract, Multiply, Divide, FloorDivide, Modulo, Power, ShiftLeft, ShiftRight, And, Or, Xor,
-    Equal, Less,
-    Int, Float, BitLength, Log, Log2, Sqrt, DType, ElementSize, Address
+    Constant,
+    Argument,
+    Fail,
+    Choose,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Modulo,
+    Power,
+    ShiftLeft,
+    ShiftRight,
+    And,
+    Or,
+    Xor,
+    Equal,
+    Less,
+    Int,
+    Float,
+    BitLength,
+    Log,
+    Log2,
+    Sqrt,
+    DType,
+    ElementSize,
+    Address
   };
-  static constexpr auto spellings = std::to_array<std::string_view>(
-      {"constant", "argument", "fail", "choose", "+", "-", "*", "/", "//", "%", "**", "<<", ">>", "&",
-       "|", "^", "==", "<", "int", "float", "bit_length", "log", "log2", "sqrt", "dtype",
-       "element_size", "data_ptr"});
+  static constexpr auto spellings = std::to_array<std::string_view>({"constant",   "argument",
+                                                                     "fail",       "choose",
+                                                                     "+",          "-",
+                                                                     "*",          "/",
+                                                                     "//",         "%",
+                                                                     "**",         "<<",
+                                                                     ">>",         "&",
+                                                                     "|",          "^",
+                                                                     "==",         "<",
+                                                                     "int",        "float",
+                                                                     "bit_length", "log",
+                                                                     "log2",       "sqrt",
+                                                                     "dtype",      "element_size",
+                                                                     "data_ptr"});
   static std::optional<Op> parse(std::string_view spelling);
 
   struct Node {

@@ -1,5 +1,5 @@
-// What the runtime asks of whoever supplies code: the compiler, or a bundle. The runtime itself knows
-// nothing of MLIR or LLVM.
+// What the runtime asks of whoever supplies code: the compiler, or a bundle. The runtime itself
+// knows nothing of MLIR or LLVM.
 #pragma once
 
 #include "tile/Runtime/Formula.h"

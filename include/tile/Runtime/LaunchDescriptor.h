@@ -61,7 +61,8 @@ struct LaunchDescriptor {
   bool waits = false;
   /// It makes pointers out of integers, so it may touch memory outside its arguments.
   bool makesPointers = false;
-  /// It starts with `griddepcontrol.wait`, so it may be launched before the kernel ahead of it ends.
+  /// It starts with `griddepcontrol.wait`, so it may be launched before the kernel ahead of it
+  /// ends.
   bool awaitsPredecessor = false;
   std::vector<Site> sites;
 

@@ -86,7 +86,8 @@ struct Target {
 TILE_API unsigned hostCpuLevel();
 /// The x86-64 level of a host target's code.
 inline unsigned cpuLevelOf(Target target) {
-  return target.kind == DeviceKind::Cpu && target.arch >= 1 && target.arch <= 4 ? target.arch : hostCpuLevel();
+  return target.kind == DeviceKind::Cpu && target.arch >= 1 && target.arch <= 4 ? target.arch
+                                                                                : hostCpuLevel();
 }
 
 /// `sm_90`, `x86-64-v3`, or `cpu` for this machine's level.

@@ -1,4 +1,5 @@
-// `@triton.autotune` and `@triton.heuristics`: ways to choose the constants that a launch leaves out.
+// `@triton.autotune` and `@triton.heuristics`: ways to choose the constants that a launch leaves
+// out.
 #pragma once
 
 #include "tile/Runtime/Grid.h"

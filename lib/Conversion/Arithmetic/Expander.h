@@ -8,7 +8,8 @@ namespace tile::ir {
 class Expander : public Builder {
 public:
   /// `arch` is 0 for the host.
-  Expander(Operation *op, unsigned arch, unsigned cpuLevel = 1) : Builder(op), arch(arch), cpuLevel(cpuLevel) {}
+  Expander(Operation *op, unsigned arch, unsigned cpuLevel = 1)
+      : Builder(op), arch(arch), cpuLevel(cpuLevel) {}
 
   /// Whether the target lacks this float type, whose values then end up as integers.
   bool isEmulated(Type type) const;

@@ -13,7 +13,9 @@ struct VectorAbi {
 };
 
 VectorAbi getVectorAbi(unsigned cpuLevel) {
-  return cpuLevel == 4 ? VectorAbi{'e', 512} : cpuLevel == 3 ? VectorAbi{'d', 256} : VectorAbi{'b', 128};
+  return cpuLevel == 4   ? VectorAbi{'e', 512}
+         : cpuLevel == 3 ? VectorAbi{'d', 256}
+                         : VectorAbi{'b', 128};
 }
 
 Value callOnVectors(Expander &b, const MathFunction &function, Type element, ValueRange operands) {

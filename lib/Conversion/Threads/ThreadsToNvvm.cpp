@@ -198,7 +198,8 @@ public:
       function->setAttr("nvvm.maxnreg", atStart.getI32IntegerAttr(static_cast<int32_t>(limit)));
     // The next kernel may start once all blocks have got this far, and then waits in the same way.
     if (arch >= dependentLaunchArch)
-      emitPtx(atStart, "griddepcontrol.wait; griddepcontrol.launch_dependents;", "~{memory}", {}, {}, false);
+      emitPtx(atStart, "griddepcontrol.wait; griddepcontrol.launch_dependents;", "~{memory}", {},
+              {}, false);
     members = atStart.i32(-1);
     if (threads < warpSize) {
       const Value lane =

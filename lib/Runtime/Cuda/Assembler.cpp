@@ -40,20 +40,24 @@ std::string assembleWithJitLink(void *library, const std::string &ptx, unsigned 
 }
 
 /// Without `arch`, for the device itself, even if it is newer than Tile.
-std::string assembleWithDriver(cuda::CudaBackend &gpu, const std::string &ptx, std::optional<unsigned> arch) {
+std::string assembleWithDriver(cuda::CudaBackend &gpu, const std::string &ptx,
+                               std::optional<unsigned> arch) {
   const cuda::Driver &api = gpu.api;
   const cuda::ContextScope scope(gpu.contexts);
   const cuda::CaptureExemption exemption(api);
   std::array<char, 4096> log{};
-  std::array options = {cuda::jitErrorLogBuffer, cuda::jitErrorLogBytes, cuda::jitLineInfo, cuda::jitTarget};
+  std::array options = {cuda::jitErrorLogBuffer, cuda::jitErrorLogBytes, cuda::jitLineInfo,
+                        cuda::jitTarget};
   std::array values = {static_cast<void *>(log.data()), std::bit_cast<void *>(log.size()),
-                       std::bit_cast<void *>(uintptr_t{1}), std::bit_cast<void *>(uintptr_t{arch.value_or(0)})};
+                       std::bit_cast<void *>(uintptr_t{1}),
+                       std::bit_cast<void *>(uintptr_t{arch.value_or(0)})};
   cuda::Handle link = nullptr;
   api.linkCreate(options.size() - (arch ? 0 : 1), options.data(), values.data(), &link);
   const std::shared_ptr<void> destroy(link, api.linkDestroy.unchecked);
   void *cubin = nullptr;
   size_t size = 0;
-  cuda::Result result = api.linkAddData.unchecked(link, cuda::jitInputPtx, ptx.c_str(), ptx.size() + 1, "kernel", 0, nullptr, nullptr);
+  cuda::Result result = api.linkAddData.unchecked(link, cuda::jitInputPtx, ptx.c_str(),
+                                                  ptx.size() + 1, "kernel", 0, nullptr, nullptr);
   if (result == cuda::success)
     result = api.linkComplete.unchecked(link, &cubin, &size);
   if (result != cuda::success && log[0])
@@ -65,7 +69,9 @@ std::string assembleWithDriver(cuda::CudaBackend &gpu, const std::string &ptx, s
 } // namespace
 
 std::string cuda::CudaBackend::assembler() const { return "driver " + std::to_string(api.version); }
-std::string cuda::CudaBackend::assemble(const std::string &ptx) { return assembleWithDriver(*this, ptx, std::nullopt); }
+std::string cuda::CudaBackend::assemble(const std::string &ptx) {
+  return assembleWithDriver(*this, ptx, std::nullopt);
+}
 
 std::string assemblePtx(const std::string &ptx, unsigned arch) {
   for (const char *name : {"libnvJitLink.so.13", "libnvJitLink.so.12"})
@@ -74,8 +80,9 @@ std::string assemblePtx(const std::string &ptx, unsigned arch) {
   try {
     cudaBackend(0);
   } catch (const Error &error) {
-    throw NoAssembler(std::string("a cubin needs an assembler, but libnvJitLink is not installed and ") +
-                error.what());
+    throw NoAssembler(
+        std::string("a cubin needs an assembler, but libnvJitLink is not installed and ") +
+        error.what());
   }
   return assembleWithDriver(static_cast<cuda::CudaBackend &>(cudaBackend(0)), ptx, arch);
 }

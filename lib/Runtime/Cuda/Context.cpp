@@ -43,7 +43,8 @@ void ContextScope::choose(Contexts &contexts, Handle stream) {
     return enter(contexts.primary());
   if (previous)
     api.ctxSetCurrent.unchecked(previous);
-  throw Error("the stream does not belong to cuda:" + std::to_string(contexts.ordinal) + ", where the data is");
+  throw Error("the stream does not belong to cuda:" + std::to_string(contexts.ordinal) +
+              ", where the data is");
 }
 
 /// A failure shows in the next driver call.

@@ -28,7 +28,8 @@ private:
   std::mutex mutex;
 };
 
-/// Makes a context of the device current, and gives the thread its own back afterwards if it had one.
+/// Makes a context of the device current, and gives the thread its own back afterwards if it had
+/// one.
 class ContextScope {
 public:
   /// The stream's context; for a default stream the current one, or else the primary one.
@@ -65,7 +66,9 @@ private:
 /// that is part of a graph, and by default it would spoil the capture.
 class CaptureExemption {
 public:
-  explicit CaptureExemption(const Driver &api) : api(api) { api.exchangeCaptureMode.unchecked(&mode); }
+  explicit CaptureExemption(const Driver &api) : api(api) {
+    api.exchangeCaptureMode.unchecked(&mode);
+  }
   ~CaptureExemption() { api.exchangeCaptureMode.unchecked(&mode); }
   CaptureExemption(const CaptureExemption &) = delete;
   CaptureExemption &operator=(const CaptureExemption &) = delete;

@@ -6,7 +6,8 @@
 namespace tile {
 namespace cuda {
 
-CudaBackend::CudaBackend(int ordinal) : Backend("cuda", ordinal), contexts(ordinal), api(contexts.api) {
+CudaBackend::CudaBackend(int ordinal)
+    : Backend("cuda", ordinal), contexts(ordinal), api(contexts.api) {
   arch = 10 * attribute(attributeMajor) + attribute(attributeMinor);
   multiprocessors = attribute(attributeMultiprocessors);
   maxSharedBytes = attribute(attributeMaxSharedPerBlockOptIn);
@@ -45,7 +46,8 @@ Handle CudaBackend::getPool() {
 }
 
 /// Null if there is not enough memory, even with what the pool holds.
-template <typename Attempt> void *CudaBackend::allocateWith(const char *function, Stream stream, Attempt attempt) {
+template <typename Attempt>
+void *CudaBackend::allocateWith(const char *function, Stream stream, Attempt attempt) {
   const ContextScope scope(contexts, stream.handle);
   DevicePointer address = 0;
   Result result = attempt(&address);
@@ -70,7 +72,10 @@ std::shared_ptr<void> CudaBackend::allocateOn(Stream stream, size_t bytes) {
   void *memory = allocateWith(api.memAllocFromPool.name, stream, [&](DevicePointer *address) {
     return api.memAllocFromPool.unchecked(address, bytes, getPool(), stream.handle);
   });
-  return own(memory, [this, stream](void *done) { api.memFreeAsync.unchecked(addressOf(done), stream.handle); }, stream);
+  return own(
+      memory,
+      [this, stream](void *done) { api.memFreeAsync.unchecked(addressOf(done), stream.handle); },
+      stream);
 }
 
 void CudaBackend::releaseMemory() {
@@ -145,7 +150,8 @@ std::shared_ptr<AssertionRecord> CudaBackend::openMailbox(const LaunchDescriptor
   const ContextScope scope(api, {contexts.primary()});
   void *memory = nullptr;
   api.memHostAlloc(&memory, sizeof(AssertionRecord), hostAllocPortable | hostAllocDeviceMap);
-  std::shared_ptr<AssertionRecord> record(own(memory, api.memFreeHost.unchecked), new (memory) AssertionRecord{});
+  std::shared_ptr<AssertionRecord> record(own(memory, api.memFreeHost.unchecked),
+                                          new (memory) AssertionRecord{});
   const std::scoped_lock lock(mutex);
   mailboxes.push_back({record, descriptor});
   return record;
@@ -171,7 +177,8 @@ Device Device::of(const void *address) {
   std::array attributes = {cuda::pointerMemoryType, cuda::pointerDeviceOrdinal};
   int type = 0, ordinal = 0;
   std::array<void *, 2> values = {&type, &ordinal};
-  api.pointerGetAttributes(attributes.size(), attributes.data(), values.data(), cuda::addressOf(address));
+  api.pointerGetAttributes(attributes.size(), attributes.data(), values.data(),
+                           cuda::addressOf(address));
   return type > cuda::memoryTypeHost ? Device::cuda(ordinal) : cpu();
 }
 

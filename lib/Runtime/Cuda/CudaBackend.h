@@ -6,14 +6,18 @@
 
 namespace tile::cuda {
 
-inline DevicePointer addressOf(const void *pointer) { return std::bit_cast<DevicePointer>(pointer); }
+inline DevicePointer addressOf(const void *pointer) {
+  return std::bit_cast<DevicePointer>(pointer);
+}
 
 class CudaBackend final : public Backend {
 public:
   explicit CudaBackend(int ordinal);
 
   Target target() const override { return {DeviceKind::Cuda, arch}; }
-  std::string description() const override { return "cuda:" + std::to_string(ordinal) + " (" + model() + ")"; }
+  std::string description() const override {
+    return "cuda:" + std::to_string(ordinal) + " (" + model() + ")";
+  }
   std::string model() const override;
 
   std::shared_ptr<void> allocate(size_t bytes) override;
@@ -33,7 +37,8 @@ public:
 
   /// Ties a driver object to a shared pointer. Errors in releasing it are dropped, since at exit
   /// the driver may already be gone.
-  template <typename Release> std::shared_ptr<void> own(void *object, Release release, Stream stream = {}) {
+  template <typename Release>
+  std::shared_ptr<void> own(void *object, Release release, Stream stream = {}) {
     if (!object)
       return nullptr;
     return {object, [this, release, stream](void *handle) {
@@ -62,7 +67,8 @@ private:
 
   unsigned attribute(int which) const;
   Handle getPool();
-  template <typename Attempt> void *allocateWith(const char *function, Stream stream, Attempt attempt);
+  template <typename Attempt>
+  void *allocateWith(const char *function, Stream stream, Attempt attempt);
 
   std::mutex mutex;
   std::atomic<Handle> pool = nullptr;

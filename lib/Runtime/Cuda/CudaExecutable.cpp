@@ -19,18 +19,18 @@ public:
     const uint32_t shared = descriptor.sharedBytes * descriptor.maxProgramsPerBlock;
     if (shared > gpu.maxSharedBytes)
       throw Error("kernel '" + descriptor.entry + "' needs " + std::to_string(shared) +
-                  " bytes of shared memory, but " + gpu.description() + " has " + std::to_string(gpu.maxSharedBytes));
+                  " bytes of shared memory, but " + gpu.description() + " has " +
+                  std::to_string(gpu.maxSharedBytes));
     const ContextScope scope(gpu.contexts);
     const CaptureExemption exemption(api);
     // A cubin from an assembler that is newer than the driver may be refused.
     if (compiled.binary.empty() || load(compiled.binary) != success)
       api.libraryLoadData.check(load(gpu.assemble(compiled.ptx)));
-    if (scope.current == gpu.contexts.knownPrimary())
-      loadedIn = scope.current;
 
     constexpr uint32_t defaultSharedLimit = 48 << 10;
     if (shared > defaultSharedLimit)
-      api.kernelSetAttribute(functionMaxDynamicShared, static_cast<int>(shared), kernel, gpu.contexts.device);
+      api.kernelSetAttribute(functionMaxDynamicShared, static_cast<int>(shared), kernel,
+                             gpu.contexts.device);
     if (descriptor.hasAssertions)
       code->assertions = gpu.openMailbox(descriptor);
   }
@@ -54,9 +54,12 @@ public:
     hidden.status = addressOf(code->assertions.get());
     std::shared_ptr<void> workspace;
     if (descriptor.workspaceBytes) {
-      workspace = gpu.allocateOn(request.stream, descriptor.workspaceBytes * std::min(request.grid[0], programsPerWorkspace(descriptor)));
+      workspace = gpu.allocateOn(request.stream,
+                                 descriptor.workspaceBytes *
+                                     std::min(request.grid[0], programsPerWorkspace(descriptor)));
       if (!workspace)
-        throw Error("cannot allocate the workspace of kernel '" + descriptor.entry + "': out of memory");
+        throw Error("cannot allocate the workspace of kernel '" + descriptor.entry +
+                    "': out of memory");
       hidden.workspace = addressOf(workspace.get());
     }
 
@@ -64,26 +67,23 @@ public:
     std::array<void *, 5> extra = {std::bit_cast<void *>(launchParamBufferPointer), request.packed,
                                    std::bit_cast<void *>(launchParamBufferSize), &bytes,
                                    std::bit_cast<void *>(launchParamEnd)};
-    static const int mode = getenv("MODE") ? atoi(getenv("MODE")) : 1;
-    Handle callee = scope.current == loadedIn && !(mode & 2) ? function : kernel;
     forEachBlockLaunch(descriptor, request.grid, gpu.multiprocessors, [&](const BlockLaunch &part) {
       hidden.firstProgram = part.firstProgram;
       std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
       static constexpr LaunchAttribute overlap{launchAttributeProgrammatic, {1}};
-      const LaunchConfig config{part.blocks, part.threads, descriptor.sharedBytes * part.programsPerBlock(),
-                                stream, &overlap, descriptor.awaitsPredecessor && (mode & 1) ? 1U : 0U};
-      if (mode & 4)
-        api.launchKernelPlain(callee, part.blocks[0], part.blocks[1], part.blocks[2], part.threads[0], part.threads[1], part.threads[2], config.sharedBytes, stream, nullptr, extra.data());
-      else
-      api.launchKernel(&config, callee, nullptr, extra.data());
+      const LaunchConfig config{
+          part.blocks, part.threads, descriptor.sharedBytes * part.programsPerBlock(),
+          stream,      &overlap,     descriptor.awaitsPredecessor ? 1U : 0U};
+      api.launchKernel(&config, kernel, nullptr, extra.data());
     });
   }
 
 private:
   /// Asking for the function loads the code into the current context, so a fault shows here.
   Result load(const std::string &image) {
-    Handle library = nullptr;
-    Result result = api.libraryLoadData.unchecked(&library, image.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+    Handle library = nullptr, function = nullptr;
+    Result result = api.libraryLoadData.unchecked(&library, image.c_str(), nullptr, nullptr, 0,
+                                                  nullptr, nullptr, 0);
     code->library = gpu.own(result == success ? library : nullptr, api.libraryUnload.unchecked);
     if (result == success)
       result = api.libraryGetKernel.unchecked(&kernel, library, descriptor.entry.c_str());
@@ -94,8 +94,6 @@ private:
   const Driver &api;
   std::unique_ptr<Code> code = std::make_unique<Code>();
   Handle kernel = nullptr;
-  /// The kernel in the primary context, if it was loaded there.
-  Handle function = nullptr, loadedIn = nullptr;
   mutable std::atomic<bool> isCaptured = false;
 };
 

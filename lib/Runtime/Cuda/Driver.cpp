@@ -34,7 +34,8 @@ Driver load() {
   resolve(library, api.driverGetVersion);
   const Result result = api.init.unchecked(0);
   if (result == errorStubLibrary)
-    throw Error("libcuda.so.1 is the CUDA toolkit's stub and not a driver; take its folder out of the library path");
+    throw Error("libcuda.so.1 is the CUDA toolkit's stub and not a driver; take its folder out of "
+                "the library path");
   if (result == errorNoDevice)
     throw Error("the CUDA driver sees no GPU; CUDA_VISIBLE_DEVICES may hide it");
   if (result != success)
@@ -42,8 +43,9 @@ Driver load() {
   // The PTX that Tile writes for GPUs up to sm_90 is ISA 8.0, which came with CUDA 12.0.
   api.driverGetVersion.unchecked(&api.version);
   if (api.version < 12000)
-    throw Error("the CUDA driver is too old: it supports CUDA " + std::to_string(api.version / 1000) +
-                "." + std::to_string(api.version % 1000 / 10) + ", and Tile needs 12.0");
+    throw Error("the CUDA driver is too old: it supports CUDA " +
+                std::to_string(api.version / 1000) + "." + std::to_string(api.version % 1000 / 10) +
+                ", and Tile needs 12.0");
 #define TILE_RESOLVE(member, ...) resolve(library, api.member);
   TILE_CUDA_FUNCTIONS(TILE_RESOLVE)
 #undef TILE_RESOLVE

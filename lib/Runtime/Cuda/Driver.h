@@ -16,7 +16,8 @@ constexpr Result success = 0, errorOutOfMemory = 2, errorStubLibrary = 34, error
 constexpr int attributeMultiprocessors = 16, attributeMajor = 75, attributeMinor = 76;
 constexpr int attributeMaxSharedPerBlockOptIn = 97;
 constexpr int functionMaxDynamicShared = 8;
-constexpr int jitErrorLogBuffer = 5, jitErrorLogBytes = 6, jitTarget = 9, jitLineInfo = 13, jitInputPtx = 1;
+constexpr int jitErrorLogBuffer = 5, jitErrorLogBytes = 6, jitTarget = 9, jitLineInfo = 13,
+              jitInputPtx = 1;
 constexpr unsigned hostAllocPortable = 1, hostAllocDeviceMap = 2;
 constexpr uintptr_t launchParamEnd = 0, launchParamBufferPointer = 1, launchParamBufferSize = 2;
 constexpr int poolReleaseThreshold = 4, captureModeRelaxed = 2, launchAttributeProgrammatic = 6;
@@ -65,8 +66,8 @@ template <typename... Parameters> struct Function {
   X(deviceGetName, cuDeviceGetName, char *, int, int)                                              \
   X(deviceGetAttribute, cuDeviceGetAttribute, int *, int, int)                                     \
   X(primaryCtxRetain, cuDevicePrimaryCtxRetain, Handle *, int)                                     \
-  X(primaryCtxGetState, cuDevicePrimaryCtxGetState, int, unsigned *, int *) \
-  X(ctxGetDevice, cuCtxGetDevice, int *) \
+  X(primaryCtxGetState, cuDevicePrimaryCtxGetState, int, unsigned *, int *)                        \
+  X(ctxGetDevice, cuCtxGetDevice, int *)                                                           \
   X(ctxGetCurrent, cuCtxGetCurrent, Handle *)                                                      \
   X(ctxSetCurrent, cuCtxSetCurrent, Handle)                                                        \
   X(ctxSynchronize, cuCtxSynchronize)                                                              \
@@ -83,18 +84,18 @@ template <typename... Parameters> struct Function {
   X(memcpyHtoD, cuMemcpyHtoD_v2, DevicePointer, const void *, size_t)                              \
   X(memcpyDtoH, cuMemcpyDtoH_v2, void *, DevicePointer, size_t)                                    \
   X(streamSynchronize, cuStreamSynchronize, Handle)                                                \
-  X(memcpyAsync, cuMemcpyAsync, DevicePointer, DevicePointer, size_t, Handle) \
-  X(pointerGetAttributes, cuPointerGetAttributes, unsigned, int *, void **, DevicePointer) \
-  X(streamGetCtx, cuStreamGetCtx, Handle, Handle *) \
-  X(streamIsCapturing, cuStreamIsCapturing, Handle, int *) \
-  X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, int *) \
-  X(libraryLoadData, cuLibraryLoadData, Handle *, const void *, int *, void **, unsigned, int *, void **, unsigned) \
-  X(libraryUnload, cuLibraryUnload, Handle) \
-  X(libraryGetKernel, cuLibraryGetKernel, Handle *, Handle, const char *) \
-  X(kernelGetFunction, cuKernelGetFunction, Handle *, Handle) \
-  X(kernelSetAttribute, cuKernelSetAttribute, int, int, Handle, int) \
-  X(launchKernelPlain, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void **, void **) \
-  X(launchKernel, cuLaunchKernelEx, const LaunchConfig *, Handle, void **, void **) \
+  X(memcpyAsync, cuMemcpyAsync, DevicePointer, DevicePointer, size_t, Handle)                      \
+  X(pointerGetAttributes, cuPointerGetAttributes, unsigned, int *, void **, DevicePointer)         \
+  X(streamGetCtx, cuStreamGetCtx, Handle, Handle *)                                                \
+  X(streamIsCapturing, cuStreamIsCapturing, Handle, int *)                                         \
+  X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, int *)                                 \
+  X(libraryLoadData, cuLibraryLoadData, Handle *, const void *, int *, void **, unsigned, int *,   \
+    void **, unsigned)                                                                             \
+  X(libraryUnload, cuLibraryUnload, Handle)                                                        \
+  X(libraryGetKernel, cuLibraryGetKernel, Handle *, Handle, const char *)                          \
+  X(kernelGetFunction, cuKernelGetFunction, Handle *, Handle)                                      \
+  X(kernelSetAttribute, cuKernelSetAttribute, int, int, Handle, int)                               \
+  X(launchKernel, cuLaunchKernelEx, const LaunchConfig *, Handle, void **, void **)                \
   X(eventCreate, cuEventCreate, Handle *, unsigned)                                                \
   X(eventDestroy, cuEventDestroy_v2, Handle)                                                       \
   X(eventRecord, cuEventRecord, Handle, Handle)                                                    \

@@ -26,9 +26,10 @@ const void *resolve(const std::string &name) {
   }());
   static void *const vectorMath = dlopen("libmvec.so.1", RTLD_NOW);
   const auto found = own.find(name);
-  const void *address = found != own.end()
-                            ? found->second
-                            : dlsym(name.starts_with("_ZGV") ? vectorMath : RTLD_DEFAULT, name.c_str());
+  const void *address =
+      found != own.end()
+          ? found->second
+          : dlsym(name.starts_with("_ZGV") ? vectorMath : RTLD_DEFAULT, name.c_str());
   if (!address)
     throw Error("the kernel calls '" + name + "', which this machine's C library lacks");
   return address;
@@ -79,7 +80,9 @@ private:
     require(offset <= object.size() && bytes <= object.size() - offset);
     return object.substr(offset, bytes);
   }
-  std::string_view contents(const Elf64_Shdr &one) const { return slice(one.sh_offset, one.sh_size); }
+  std::string_view contents(const Elf64_Shdr &one) const {
+    return slice(one.sh_offset, one.sh_size);
+  }
   const Elf64_Shdr &section(size_t index) const {
     require(index < sections.size());
     return sections[index];
@@ -114,7 +117,8 @@ private:
     void *mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED)
       throw Error(std::string("cannot map the kernel's code: ") + std::strerror(errno));
-    memory = {static_cast<std::byte *>(mapped), [bytes = size](void *done) { munmap(done, bytes); }};
+    memory = {static_cast<std::byte *>(mapped),
+              [bytes = size](void *done) { munmap(done, bytes); }};
     for (const Elf64_Shdr &one : sections)
       if (one.sh_flags & SHF_ALLOC)
         std::memcpy(memory.get() + one.sh_addr, contents(one).data(), one.sh_size);
@@ -139,14 +143,17 @@ private:
 
   void relocate(const Elf64_Shdr &target, const Elf64_Rela &relocation) const {
     const size_t symbol = ELF64_R_SYM(relocation.r_info), type = ELF64_R_TYPE(relocation.r_info);
-    const bool isAbsolute = type == R_X86_64_64, isDirect = type == R_X86_64_PC32 || type == R_X86_64_PLT32;
+    const bool isAbsolute = type == R_X86_64_64,
+               isDirect = type == R_X86_64_PC32 || type == R_X86_64_PLT32;
     const size_t bytes = isAbsolute ? 8 : 4;
-    require(symbol < symbols.size() && bytes <= target.sh_size && relocation.r_offset <= target.sh_size - bytes);
+    require(symbol < symbols.size() && bytes <= target.sh_size &&
+            relocation.r_offset <= target.sh_size - bytes);
     require(isAbsolute || isDirect || type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX ||
             type == R_X86_64_REX_GOTPCRELX);
     std::byte *place = memory.get() + target.sh_addr + relocation.r_offset;
     const uint64_t value =
-        std::bit_cast<uint64_t>(isAbsolute || isDirect ? addressOf(symbol) : stubOf(symbol) + stubAddress) +
+        std::bit_cast<uint64_t>(isAbsolute || isDirect ? addressOf(symbol)
+                                                       : stubOf(symbol) + stubAddress) +
         relocation.r_addend - (isAbsolute ? 0 : std::bit_cast<uint64_t>(place));
     std::memcpy(place, &value, bytes);
   }
