@@ -20,8 +20,8 @@ add_library(
   Operators/RecipeWriter.cpp Operators/Registry.cpp Operators/Step.cpp Operators/Tensor.cpp
   Operators/Tiling.cpp
   Runtime/BoundArguments.cpp Runtime/Buffer.cpp Runtime/CallForm.cpp Runtime/CustomBackend.cpp
-  Runtime/Device.cpp Runtime/Formula.cpp Runtime/Kernel.cpp Runtime/Stack.cpp Runtime/Trials.cpp
-  Runtime/Tuner.cpp Runtime/VariantTable.cpp
+  Runtime/Device.cpp Runtime/Exit.cpp Runtime/Formula.cpp Runtime/Kernel.cpp Runtime/Stack.cpp
+  Runtime/Trials.cpp Runtime/Tuner.cpp Runtime/VariantTable.cpp
   Runtime/Cuda/Assembler.cpp Runtime/Cuda/Context.cpp Runtime/Cuda/CudaBackend.cpp
   Runtime/Cuda/CudaExecutable.cpp Runtime/Cuda/Driver.cpp
   Runtime/Host/CpuBackend.cpp Runtime/Host/HostBackend.cpp Runtime/Host/HostCode.cpp
@@ -49,7 +49,8 @@ function(tile_shared_library name alias)
   string(REGEX MATCH -fsanitize is_sanitized "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}")
   # The build id is part of the cache's keys. Devices, and code that a graph may hold, outlive dlclose.
   target_link_options(${name} PRIVATE LINKER:--version-script=${symbols} $<$<NOT:$<BOOL:${is_sanitized}>>:LINKER:--no-undefined>
-                      LINKER:-Bsymbolic-functions LINKER:--build-id LINKER:-z,nodelete)
+                      LINKER:-Bsymbolic-functions LINKER:--build-id LINKER:-z,nodelete
+                      LINKER:--wrap=__cxa_atexit,--wrap=__cxa_thread_atexit)
 endfunction()
 
 # LLVM and MLIR are inside this one, with their symbols hidden.

@@ -44,7 +44,7 @@ Config readConfig(const FunctionInfo &kernel, const Value &value) {
   };
   for (auto [key, item] : llvm::zip(*toDict(fields[0]).keys, *toDict(fields[0]).values))
     set(key, item);
-  for (auto [name, option] :
+  for (const auto &[name, option] :
        {std::pair("num_warps", fields[1]), std::pair("num_stages", fields[2])})
     if (!option.is<None>())
       set(std::string(name), option);

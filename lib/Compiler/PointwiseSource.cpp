@@ -103,7 +103,7 @@ Pointwise readPointwise(const std::shared_ptr<Source> &source, std::string_view 
 }
 
 std::shared_ptr<Source> openBuiltins() {
-  static const auto &source = *new std::shared_ptr(
+  static const std::shared_ptr source(
       std::make_shared<Source>(std::make_unique<dsl::SourceFile>(std::string(builtinFile),
                                                                  dsl::getLibraryText("_operators")),
                                SourceOptions()));

@@ -48,7 +48,7 @@ private:
 
 std::shared_ptr<MLIRContext> getSharedContext() {
   constexpr unsigned usesOfOne = 128;
-  static auto &current = *new std::shared_ptr<MLIRContext>;
+  static std::shared_ptr<MLIRContext> current;
   static unsigned uses = 0;
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
@@ -60,7 +60,7 @@ std::shared_ptr<MLIRContext> getSharedContext() {
   current = std::make_shared<MLIRContext>(registry, MLIRContext::Threading::DISABLED);
   current->loadAllAvailableDialects();
   // A pool turns the context's locks on. With one worker, MLIR never starts it, so `fork` is safe.
-  static auto &pool = *new llvm::StdThreadPool(llvm::hardware_concurrency(1));
+  static llvm::StdThreadPool pool(llvm::hardware_concurrency(1));
   current->setThreadPool(pool);
   current->printOpOnDiagnostic(false);
   current->getDiagEngine().registerHandler([](Diagnostic &diagnostic) {

@@ -109,7 +109,7 @@ private:
 /// module, so the bundles stay for as long as the process.
 struct OperatorBundles {
   static OperatorBundles &get() {
-    static auto &bundles = *new OperatorBundles;
+    static OperatorBundles bundles;
     return bundles;
   }
 

@@ -5,7 +5,7 @@
 namespace tile {
 
 std::shared_ptr<ModuleSource> openSource(const std::string &path, std::optional<std::string_view>,
-                                         SourceOptions) {
+                                         SourceOptions) { // NOLINT(performance-*)
   throw Error("cannot read '" + path +
               "': libtile-runtime has no compiler; load a bundle, or link libtile");
 }

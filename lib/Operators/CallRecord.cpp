@@ -117,6 +117,7 @@ void replanCall(const ManifestLine &line, bool isCpu,
   std::vector<std::vector<Term>> results;
   for (const ManifestLine::Call &call : line.calls) {
     std::vector<Operand> operands;
+    operands.reserve(call.inputs.size());
     for (const ManifestLine::Input &input : call.inputs)
       operands.push_back(input.tensor      ? Operand(pick(tensors, *input.tensor))
                          : input.call      ? Operand(pick(pick(results, *input.call), input.output))

@@ -22,7 +22,7 @@ template <size_t Size> struct Name {
 };
 
 template <Name Text> const Pointwise &builtinFunction() {
-  static const Pointwise &function = *new Pointwise(loadBuiltinFunction(Text.text.data()));
+  static const Pointwise function(loadBuiltinFunction(Text.text.data()));
   return function;
 }
 

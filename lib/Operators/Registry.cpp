@@ -11,7 +11,7 @@ namespace {
 
 struct Registry {
   static Registry &get() {
-    static auto &registry = *new Registry;
+    static Registry registry;
     return registry;
   }
 

@@ -41,7 +41,7 @@ private:
 
 struct CustomBackends {
   static CustomBackends &get() {
-    static auto &backends = *new CustomBackends;
+    static CustomBackends backends;
     return backends;
   }
 

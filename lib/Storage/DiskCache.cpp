@@ -24,7 +24,7 @@ constexpr std::string_view suffix = ".tilecache";
 std::mutex optionsMutex;
 
 CacheOptions &currentOptions() {
-  static CacheOptions &options = *new CacheOptions([]() -> CacheOptions {
+  static CacheOptions options([]() -> CacheOptions {
     if (const char *own = secure_getenv("TILE_CACHE_DIR"))
       return {own};
     for (auto [name, rest] :

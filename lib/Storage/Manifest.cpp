@@ -13,7 +13,7 @@ namespace {
 
 struct Recorder {
   static Recorder &get() {
-    static auto &recorder = *new Recorder;
+    static Recorder recorder;
     return recorder;
   }
 

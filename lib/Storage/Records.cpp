@@ -104,7 +104,7 @@ template <typename T> Json write(const T &value) {
       fields(record, [&](const char *key, const auto &field) { object[key] = write(field); });
       return object;
     };
-    static const Json &defaults = *new Json(writeAll(T()));
+    static const Json defaults(writeAll(T()));
     Json object = writeAll(value);
     for (auto field = defaults.begin(); field != defaults.end(); ++field)
       if (object[field.key()] == *field)

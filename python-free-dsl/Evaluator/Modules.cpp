@@ -44,7 +44,7 @@ StringRef getLibraryText(StringRef name) {
 /// Each is parsed once in a process.
 static std::shared_ptr<const Tree> parseLibrary(StringRef name) {
   static std::mutex mutex;
-  static auto &trees = *new llvm::StringMap<std::shared_ptr<const Tree>>;
+  static llvm::StringMap<std::shared_ptr<const Tree>> trees;
   const StringRef text = getLibraryText(name);
   if (text.empty())
     return nullptr;

@@ -12,7 +12,7 @@ ArrayRef<int64_t> Tensor::shape() const { return ir::getShape(ir.getType()); }
 
 Items::Items() : Items(std::vector<Value>()) {}
 Items::Items(std::vector<Value> items) {
-  static const auto &empty = *new std::shared_ptr(std::make_shared<const std::vector<Value>>());
+  static const std::shared_ptr empty(std::make_shared<const std::vector<Value>>());
   values = empty;
   if (!items.empty())
     values = std::make_shared<std::vector<Value>>(std::move(items));

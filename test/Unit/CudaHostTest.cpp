@@ -43,7 +43,7 @@ TEST_P(CudaHost, ItsOwnContextStreamAndMemoryWork) {
   CUDA("cuMemsetD8_v2", memory, uint8_t{0}, size_t{4000});
   CUDA("cuCtxSynchronize");
   ASSERT_EQ(Device::of(memory), device);
-  EXPECT_EQ(Device::of(&memory), Device::cpu());
+  EXPECT_EQ(Device::of(static_cast<const void *>(&memory)), Device::cpu());
 
   const Buffer data = Buffer::borrow(device, DType::I32, memory, 1000);
   launch(kernel, data, 1);

@@ -49,6 +49,7 @@ def GpuToNvvmPass : Tile_ConversionPass<"tile-convert-to-nvvm"> {
   let description = [{
     Expects `gpu.func`s with no ops of Tile's and no `scf`. It does what `convert-gpu-to-nvvm` would, in less time.
   }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect"];
 }
 
 def ThreadsToSimPass : Tile_ConversionPass<"tile-threads-to-sim"> {

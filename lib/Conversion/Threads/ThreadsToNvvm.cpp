@@ -196,10 +196,14 @@ public:
                       atStart.getDenseI32ArrayAttr({static_cast<int32_t>(blockThreads)}));
     if (const int64_t limit = getInteger(function, attr::maxRegisters))
       function->setAttr("nvvm.maxnreg", atStart.getI32IntegerAttr(static_cast<int32_t>(limit)));
-    // The next kernel may start once all blocks have got this far, and then waits in the same way.
+    // The next kernel may start once all blocks have signalled or ended, and then waits in the same
+    // way. A GPU takes over 1 ns for each block's signal, so a large grid gives none.
     if (arch >= dependentLaunchArch)
-      emitPtx(atStart, "griddepcontrol.wait; griddepcontrol.launch_dependents;", "~{memory}", {},
-              {}, false);
+      emitPtx(atStart,
+              "{ .reg .b32 x, y, z; .reg .pred few; griddepcontrol.wait; mov.u32 x, %nctaid.x; "
+              "mov.u32 y, %nctaid.y; mov.u32 z, %nctaid.z; mul.lo.u32 x, x, y; mul.lo.u32 x, x, z; "
+              "setp.le.u32 few, x, 2048; @few griddepcontrol.launch_dependents; }",
+              "~{memory}", {}, {}, false);
     members = atStart.i32(-1);
     if (threads < warpSize) {
       const Value lane =

@@ -20,7 +20,28 @@ struct Piece {
   /// Set if a cut can only leave the first elements.
   arith::CmpIOp range;
   uint32_t rangeIndex = 0;
+  /// Pieces of an access with one number cover different parts of the range, so at most one is cut.
+  size_t rivalry = 0;
 };
+
+class Access;
+
+/// A piece, and what its instruction loaded or stores.
+struct Moved {
+  Access *access;
+  const Piece *piece;
+  Value packed;
+};
+using Rivals = SmallVector<Moved *, 4>;
+
+Value isAnyCut(Builder &b, ArrayRef<Moved *> all) {
+  Value isCut = b.boolean(false);
+  for (Value condition : llvm::SmallSetVector<Value, 8>(
+           llvm::from_range,
+           llvm::map_range(all, [](Moved *moved) { return moved->piece->isCut; })))
+    isCut = b.bitOr(condition, isCut);
+  return isCut;
+}
 
 class Access {
 public:
@@ -54,6 +75,7 @@ public:
     for (uint32_t first : getSubsets(imageOf(layout.registers) & ~imageOf(vector) & ~repeated))
       if (slice.contains(first))
         addRun(first, vector);
+    findRivals();
   }
 
   Value load(const Piece &piece, Value predicate) {
@@ -63,15 +85,24 @@ public:
     store(piece.address, packed, predicate);
   }
 
-  /// What a piece holds if it is cut; `packed` is what its own load gave.
-  Value loadCut(const Piece &piece, Value packed, bool isInPlace) {
-    if (piece.range) {
-      const Value start = isInPlace ? packed : getOthers(piece.elements);
-      const Value cut =
-          loadPrefix(b, piece.address, countBytes(piece), start, getElementBytes(element),
-                     [&](Value at, Value when, Value other) { return load(at, when, other); });
-      return isInPlace ? cut : b.select(piece.isCut, cut, packed);
-    }
+  /// What each piece holds, whether it is cut or not. Rivals share their instructions.
+  SmallVector<Value> loadCut(const Rivals &rivals, bool isInPlace) {
+    if (!rivals.front()->piece->range)
+      return {loadElements(*rivals.front()->piece)};
+    isInPlace &= rivals.size() == 1;
+    const Value start = isInPlace ? rivals.front()->packed : pickCut(rivals, [&](const Moved &one) {
+      return getOthers(one.piece->elements);
+    });
+    const Value address = pickAddress(rivals),
+                cut = loadPrefix(
+                    b, address, countBytes(rivals), start, getElementBytes(element),
+                    [&](Value at, Value when, Value other) { return load(at, when, other); });
+    return llvm::map_to_vector(rivals, [&](const Moved *one) {
+      return isInPlace ? cut : b.select(one->piece->isCut, cut, one->packed);
+    });
+  }
+
+  Value loadElements(const Piece &piece) {
     return pack(b, llvm::map_to_vector(piece.elements, [&](uint32_t index) {
                   const Value address = program.get(op.getPointer(), index),
                               isUsed = program.isAllTrue(b, op.getMask(), index, 0);
@@ -79,10 +110,14 @@ public:
                 }));
   }
 
-  void storeCut(const Piece &piece, Value packed) {
-    if (piece.range)
-      return storePrefix(b, piece.address, countBytes(piece), packed, getElementBytes(element),
+  void storeCut(const Rivals &rivals) {
+    const Piece &piece = *rivals.front()->piece;
+    const Value packed = pickCut(rivals, [](const Moved &one) { return one.packed; });
+    if (piece.range) {
+      const Value address = pickAddress(rivals);
+      return storePrefix(b, address, countBytes(rivals), packed, getElementBytes(element),
                          [&](Value at, Value value, Value when) { store(at, value, when); });
+    }
     for (auto [index, value] : llvm::zip(piece.elements, unpack(b, packed, element))) {
       const Value address = program.get(op.getPointer(), index);
       store(address, toStored(b, value),
@@ -118,13 +153,45 @@ private:
     }
   }
 
-  /// Zero unless the piece is cut.
-  Value countBytes(const Piece &piece) {
-    arith::CmpIOp range = piece.range;
-    const Value bound = program.get(range.getRhs(), piece.rangeIndex),
-                count =
-                    b.resize(b.sub(bound, program.get(range.getLhs(), piece.rangeIndex)), 32, true);
-    return b.select(piece.isCut, b.mul(count, getElementBytes(element)), b.i32(0));
+  void findRivals() {
+    DenseMap<uint32_t, unsigned> repeats;
+    DenseMap<std::pair<uint32_t, unsigned>, size_t> rivalries;
+    for (auto [i, piece] : llvm::enumerate(pieces)) {
+      piece.rivalry = i;
+      // Whole words are moved in place, which takes no more code than choosing among them.
+      if (!piece.range || getElementBytes(element) >= 4)
+        continue;
+      const IndexFacts place = program.indices.get(piece.range.getLhs()),
+                       bound = program.indices.get(piece.range.getRhs());
+      const uint32_t along = imageOf(place.risingBits(1)) & bound.uniformBits() &
+                             ~(place.guardedBits() | bound.guardedBits());
+      piece.rivalry =
+          rivalries.try_emplace({piece.rangeIndex & ~along, repeats[piece.rangeIndex]++}, i)
+              .first->second;
+    }
+  }
+
+  /// What `get` gives for the piece that is cut, or else for the first.
+  Value pickCut(const Rivals &rivals, function_ref<Value(const Moved &)> get) {
+    Value picked = get(*rivals.front());
+    for (const Moved *one : llvm::drop_begin(rivals))
+      picked = b.select(one->piece->isCut, get(*one), picked);
+    return picked;
+  }
+  Value pickAddress(const Rivals &rivals) {
+    return pickCut(rivals, [](const Moved &one) { return one.piece->address; });
+  }
+
+  /// Zero unless a piece is cut.
+  Value countBytes(const Rivals &rivals) {
+    arith::CmpIOp range = rivals.front()->piece->range;
+    const Value bound = program.get(range.getRhs(), rivals.front()->piece->rangeIndex),
+                start = pickCut(rivals, [&](const Moved &one) {
+                  return program.get(range.getLhs(), one.piece->rangeIndex);
+                });
+    const Value count = b.resize(b.sub(bound, start), 32, true);
+    const Value bytes = b.mul(count, getElementBytes(element));
+    return b.select(isAnyCut(b, rivals), bytes, b.i32(0));
   }
 
   Value getOthers(ArrayRef<uint32_t> elements) {
@@ -164,18 +231,15 @@ FailureOr<Space> findSpace(const Program &program, AccessOpInterface access) {
   return spaces.front();
 }
 
-/// A piece, and what its instruction loaded or stores.
-struct Moved {
-  Access *access;
-  const Piece *piece;
-  Value packed;
-};
+SmallVector<Value> getPacked(ArrayRef<Moved *> all) {
+  return llvm::map_to_vector(all, [](Moved *moved) { return moved->packed; });
+}
 
 /// Runs `mend` on the pieces that may be cut, in branches that few threads take. Prefixes need no
 /// registers and share one branch, so an edge waits for memory once. The others go by their place
 /// in the tile, or the assembler would keep all their elements in flight together.
 void mendEdges(Program &program, Builder &b, MutableArrayRef<Moved> all,
-               function_ref<Value(const Moved &)> mend) {
+               function_ref<SmallVector<Value>(const Rivals &)> mend) {
   llvm::MapVector<uint32_t, SmallVector<Moved *>> groups;
   uint32_t place = 0;
   for (auto [i, moved] : llvm::enumerate(all)) {
@@ -184,18 +248,21 @@ void mendEdges(Program &program, Builder &b, MutableArrayRef<Moved> all,
     if (moved.piece->isCut)
       groups[moved.piece->range ? 0 : place].push_back(&moved);
   }
-  for (const SmallVector<Moved *> &group : llvm::make_second_range(groups)) {
-    Value isCut = b.boolean(false);
-    for (Value condition : llvm::SmallSetVector<Value, 8>(
-             llvm::from_range,
-             llvm::map_range(group, [](Moved *moved) { return moved->piece->isCut; })))
-      isCut = b.bitOr(condition, isCut);
+  for (SmallVector<Moved *> &group : llvm::make_second_range(groups)) {
+    llvm::MapVector<std::pair<Access *, size_t>, Rivals> rivalries;
+    for (Moved *moved : std::exchange(group, {}))
+      rivalries[{moved->access, moved->piece->rivalry}].push_back(moved);
+    for (const Rivals &rivals : llvm::make_second_range(rivalries))
+      group.append(rivals);
     auto mendAll = [&] {
-      return llvm::map_to_vector(group, [&](Moved *moved) { return mend(*moved); });
+      SmallVector<Value> values;
+      for (const Rivals &rivals : llvm::make_second_range(rivalries))
+        values.append(mend(rivals));
+      return values;
     };
     const SmallVector<Value> mended = b.branch(
-        isCut, [&] { return program.inColdBranch(b, mendAll); },
-        [&] { return llvm::map_to_vector(group, [](Moved *moved) { return moved->packed; }); });
+        isAnyCut(b, group), [&] { return program.inColdBranch(b, mendAll); },
+        [&] { return getPacked(group); });
     for (auto [moved, value] : llvm::zip(group, mended))
       moved->packed = value;
   }
@@ -220,8 +287,8 @@ LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> l
   }
   // Loading in place waits for the warp's wide loads first, which shows in a small launch.
   constexpr size_t fewPieces = 4;
-  mendEdges(program, b, all, [&](const Moved &moved) {
-    return moved.access->loadCut(*moved.piece, moved.packed, all.size() > fewPieces);
+  mendEdges(program, b, all, [&](const Rivals &rivals) {
+    return rivals.front()->access->loadCut(rivals, all.size() > fewPieces);
   });
 
   DenseMap<Operation *, Held> held;
@@ -256,8 +323,9 @@ LogicalResult lowerStore(Program &program, StoreOp op, Slice slice) {
     if (piece.isCut)
       piece.isCut = b.bitAnd(piece.isCut, isWriter);
   }
-  mendEdges(program, b, all, [](const Moved &moved) {
-    return moved.access->storeCut(*moved.piece, moved.packed), moved.packed;
+  mendEdges(program, b, all, [&](const Rivals &rivals) {
+    access.storeCut(rivals);
+    return getPacked(rivals);
   });
   program.replaced.insert(op);
   return success();

@@ -37,7 +37,7 @@ public:
 
   ~CudaExecutable() override {
     // Nothing says when the last graph that holds the kernel is gone.
-    static auto &pinned = *new std::vector<std::unique_ptr<Code>>;
+    static std::vector<std::unique_ptr<Code>> pinned;
     static std::mutex mutex;
     if (const std::scoped_lock lock(mutex); isCaptured)
       pinned.push_back(std::move(code));

@@ -32,7 +32,7 @@ public:
 };
 
 CpuBackend &theCpu() {
-  static CpuBackend &cpu = *new CpuBackend;
+  static CpuBackend cpu;
   return cpu;
 }
 

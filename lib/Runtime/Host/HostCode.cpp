@@ -14,7 +14,7 @@ namespace tile {
 namespace {
 
 const void *resolve(const std::string &name) {
-  static const auto &own = *new std::map<std::string, const void *>([] {
+  static const std::map<std::string, const void *> own([] {
     std::map<std::string, const void *> symbols = {
         {"tile_fail_assertion", reinterpret_cast<const void *>(&host::failAssertion)},
         {"tile_sim_access", reinterpret_cast<const void *>(&host::simAccess)},
@@ -90,7 +90,7 @@ private:
 
   template <typename T> T read(uint64_t offset) const {
     T value;
-    std::memcpy(&value, slice(offset, sizeof value).data(), sizeof value);
+    slice(offset, sizeof value).copy(reinterpret_cast<char *>(&value), sizeof value);
     return value;
   }
   template <typename T> std::vector<T> readAll(const Elf64_Shdr &table) const {

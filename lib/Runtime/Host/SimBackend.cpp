@@ -51,7 +51,7 @@ public:
 } // namespace
 
 Backend &simBackend() {
-  static auto &backend = *new SimBackend;
+  static SimBackend backend;
   return backend;
 }
 
