@@ -9,7 +9,6 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "llvm/IR/OptBisect.h"
 #include "llvm/MC/TargetRegistry.h"
 
 namespace tile::ir {
@@ -46,15 +45,6 @@ std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &c
            inlining + "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg)", timer);
   return result;
 }
-
-/// Leaves out strength reduction, which the assembler does again. It takes a third of the code
-/// generator's time where there are loops.
-struct AssemblersWork final : llvm::OptPassGate {
-  bool isEnabled() const override { return true; }
-  bool shouldRunPass(StringRef pass, StringRef) const override {
-    return pass != "Loop Strength Reduction";
-  }
-};
 
 struct EmitPtxPass : impl::EmitPtxPassBase<EmitPtxPass> {
   using Base::Base;
@@ -98,10 +88,8 @@ unsigned getPtxArch(unsigned arch) {
 
 std::string emitPtx(Operation *module, unsigned arch, const Timer &timer) {
   timer.time("add line information", [&] { addLineInfo(module); });
-  AssemblersWork gate;
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  context.setOptPassGate(gate);
   const std::unique_ptr<llvm::TargetMachine> machine = makeMachine(arch);
   return generateCode(*makeModule(module, context, *machine, timer), *machine,
                       llvm::CodeGenFileType::AssemblyFile, timer);
