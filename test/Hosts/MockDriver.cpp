@@ -124,17 +124,27 @@ Result cuLaunchKernelEx(const LaunchConfig *config, Handle function) {
 
 #define TILE_SUCCEEDS(name)                                                                        \
   Result name() { return success; }
-TILE_SUCCEEDS(cuCtxSynchronize)
-TILE_SUCCEEDS(cuEventCreate)
-TILE_SUCCEEDS(cuEventDestroy_v2) TILE_SUCCEEDS(cuEventElapsedTime) TILE_SUCCEEDS(cuEventRecord)
-    TILE_SUCCEEDS(cuEventSynchronize) TILE_SUCCEEDS(cuKernelSetAttribute)
-        TILE_SUCCEEDS(cuLinkCreate_v2) TILE_SUCCEEDS(cuLinkDestroy) TILE_SUCCEEDS(cuMemcpyAsync)
-            TILE_SUCCEEDS(cuMemFreeHost) TILE_SUCCEEDS(cuMemHostAlloc)
-                TILE_SUCCEEDS(cuMemPoolCreate) TILE_SUCCEEDS(cuMemPoolSetAttribute)
-                    TILE_SUCCEEDS(cuMemPoolTrimTo) TILE_SUCCEEDS(cuMemsetD8_v2)
-                        TILE_SUCCEEDS(cuPointerGetAttributes) TILE_SUCCEEDS(cuStreamGetCtx)
-                            TILE_SUCCEEDS(cuStreamIsCapturing) TILE_SUCCEEDS(cuStreamSynchronize)
-                                TILE_SUCCEEDS(cuThreadExchangeStreamCaptureMode)
+TILE_SUCCEEDS(cuCtxSynchronize);
+TILE_SUCCEEDS(cuEventCreate);
+TILE_SUCCEEDS(cuEventDestroy_v2);
+TILE_SUCCEEDS(cuEventElapsedTime);
+TILE_SUCCEEDS(cuEventRecord);
+TILE_SUCCEEDS(cuEventSynchronize);
+TILE_SUCCEEDS(cuKernelSetAttribute);
+TILE_SUCCEEDS(cuLinkCreate_v2);
+TILE_SUCCEEDS(cuLinkDestroy);
+TILE_SUCCEEDS(cuMemcpyAsync);
+TILE_SUCCEEDS(cuMemFreeHost);
+TILE_SUCCEEDS(cuMemHostAlloc);
+TILE_SUCCEEDS(cuMemPoolCreate);
+TILE_SUCCEEDS(cuMemPoolSetAttribute);
+TILE_SUCCEEDS(cuMemPoolTrimTo);
+TILE_SUCCEEDS(cuMemsetD8_v2);
+TILE_SUCCEEDS(cuPointerGetAttributes);
+TILE_SUCCEEDS(cuStreamGetCtx);
+TILE_SUCCEEDS(cuStreamIsCapturing);
+TILE_SUCCEEDS(cuStreamSynchronize);
+TILE_SUCCEEDS(cuThreadExchangeStreamCaptureMode);
 }
 // NOLINTEND(readability-identifier-naming)
 #pragma GCC visibility pop
