@@ -3,22 +3,14 @@
 #include "Llvm.h"
 #include "tile/Runtime/Signature.h"
 
-#include "llvm/MC/TargetRegistry.h"
 #include "llvm/TargetParser/Host.h"
 
 namespace tile::ir {
 namespace {
 
 std::unique_ptr<llvm::TargetMachine> makeMachine(unsigned level) {
-  registerTargets();
-  const llvm::Triple triple("x86_64-unknown-linux-gnu");
-  std::string error;
-  llvm::TargetOptions options;
-  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(
-      llvm::TargetRegistry::lookupTarget(triple, error)
-          ->createTargetMachine(triple, toString(Target{DeviceKind::Cpu, level}), "", options,
-                                llvm::Reloc::PIC_, llvm::CodeModel::Small));
+  return createMachine("x86_64-unknown-linux-gnu", toString(Target{DeviceKind::Cpu, level}), "",
+                       llvm::CodeGenOptLevel::Default);
 }
 
 std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &context,

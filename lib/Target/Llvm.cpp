@@ -4,6 +4,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -11,7 +12,10 @@
 
 namespace tile::ir {
 
-void registerTargets() {
+std::unique_ptr<llvm::TargetMachine> createMachine(StringRef name, StringRef processor,
+                                                   StringRef features,
+                                                   llvm::CodeGenOptLevel level) {
+  // Both at once, since LLVM must not learn of a target while another thread looks for one.
   static std::once_flag once;
   std::call_once(once, [] {
     LLVMInitializeNVPTXTargetInfo();
@@ -23,6 +27,15 @@ void registerTargets() {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
   });
+  const llvm::Triple triple(name);
+  std::string error;
+  llvm::TargetOptions options;
+  // In PTX this writes `.rn` on every add and multiply, which keeps the assembler from fusing them.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(
+      llvm::TargetRegistry::lookupTarget(triple, error)
+          ->createTargetMachine(triple, processor, features, options, llvm::Reloc::PIC_,
+                                llvm::CodeModel::Small, level));
 }
 
 std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context,

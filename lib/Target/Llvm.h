@@ -24,8 +24,9 @@ template <typename T> T check(llvm::Expected<T> value) {
   return std::forward<T>(*value);
 }
 
-/// Makes NVPTX and x86 known to LLVM, which must not happen while another thread looks for one.
-void registerTargets();
+/// `name` is a target triple. The code is position independent, and no multiply and add are fused.
+std::unique_ptr<llvm::TargetMachine> createMachine(StringRef name, StringRef processor,
+                                                   StringRef features, llvm::CodeGenOptLevel level);
 
 std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &context,
                                         const llvm::TargetMachine &machine, const Timer &timer);

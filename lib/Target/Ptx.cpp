@@ -9,7 +9,6 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "llvm/MC/TargetRegistry.h"
 
 namespace tile::ir {
 
@@ -22,17 +21,8 @@ namespace {
 StringRef getPtxFeature(unsigned arch) { return getPtxArch(arch) == 89 ? "+ptx81" : "+ptx80"; }
 
 std::unique_ptr<llvm::TargetMachine> makeMachine(unsigned arch) {
-  registerTargets();
-  const llvm::Triple triple("nvptx64-nvidia-cuda");
-  std::string error;
-  llvm::TargetOptions options;
-  // This writes `.rn` on every add and multiply, which keeps the assembler from fusing them.
-  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(
-      llvm::TargetRegistry::lookupTarget(triple, error)
-          ->createTargetMachine(triple, "sm_" + std::to_string(getPtxArch(arch)),
-                                getPtxFeature(arch), options, std::nullopt, std::nullopt,
-                                llvm::CodeGenOptLevel::Less));
+  return createMachine("nvptx64-nvidia-cuda", "sm_" + std::to_string(getPtxArch(arch)),
+                       getPtxFeature(arch), llvm::CodeGenOptLevel::Less);
 }
 
 std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &context,
