@@ -49,8 +49,6 @@ std::string targetOf(const void *image) {
                                      : text.substr(at + 8, text.find('\n', at) - at - 8);
 }
 
-thread_local std::string linked;
-
 } // namespace
 
 #pragma GCC visibility push(default)
@@ -101,14 +99,9 @@ Result cuMemcpyDtoH_v2(void *target, DevicePointer source, size_t bytes) {
   return std::memcpy(target, toHost(source), bytes), success;
 }
 
-Result cuLinkAddData_v2(Handle, int, const void *ptx) {
-  std::printf("assemble %s for GPU %d\n", targetOf(ptx).c_str(), currentDevice());
-  return give(&linked, ".target " + targetOf(ptx) + "\n");
-}
-Result cuLinkComplete(Handle, void **cubin, size_t *size) {
-  return give(cubin, linked.data()) | give(size, linked.size());
-}
-Result cuLibraryLoadData(Handle *library, const void *image) {
+Result cuLibraryLoadData(Handle *library, const char *image) {
+  if (std::string_view(image).find(".entry") != std::string_view::npos)
+    std::printf("assemble %s for GPU %d\n", targetOf(image).c_str(), currentDevice());
   return give(library, new std::string(targetOf(image)));
 }
 Result cuLibraryUnload(Handle library) {
@@ -131,8 +124,6 @@ TILE_SUCCEEDS(cuEventElapsedTime);
 TILE_SUCCEEDS(cuEventRecord);
 TILE_SUCCEEDS(cuEventSynchronize);
 TILE_SUCCEEDS(cuKernelSetAttribute);
-TILE_SUCCEEDS(cuLinkCreate_v2);
-TILE_SUCCEEDS(cuLinkDestroy);
 TILE_SUCCEEDS(cuMemcpyAsync);
 TILE_SUCCEEDS(cuMemFreeHost);
 TILE_SUCCEEDS(cuMemHostAlloc);

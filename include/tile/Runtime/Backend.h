@@ -72,8 +72,8 @@ Backend *findCustomBackend(std::string_view type, int ordinal);
 SourceError runtimeError(const Site &site, std::string_view what, std::array<uint32_t, 3> program);
 SourceError assertionError(const LaunchDescriptor &descriptor, const AssertionRecord &record);
 
-/// Turns PTX into a cubin with nvJitLink, or with the driver where that is not installed. Throws
-/// `NoAssembler` if neither is.
+/// Turns PTX into a cubin with the driver's PTX compiler, or with nvJitLink where there is no
+/// driver. Throws `NoAssembler` if neither is installed.
 struct NoAssembler : Error {
   using Error::Error;
 };

@@ -1,4 +1,8 @@
 // PTX to cubin, in process.
+//
+// The driver's linker and nvJitLink both assemble relocatable code, which takes more registers and
+// ignores `setmaxnreg`. So the first choice is the PTX Compiler API, which the driver's own PTX
+// compiler exports, and which assembles a whole program as loading the PTX would.
 #include "CudaBackend.h"
 
 #include <dlfcn.h>
@@ -6,85 +10,98 @@
 namespace tile {
 namespace {
 
-template <typename... Arguments>
-int callJitLink(void *library, const std::string &function, Arguments... arguments) {
-  void *symbol = dlsym(library, ("nvJitLink" + function).c_str());
-  if (!symbol)
-    throw Error("the nvJitLink library has no nvJitLink" + function);
-  return reinterpret_cast<int (*)(Arguments...)>(symbol)(arguments...);
-}
+/// A library whose functions share a prefix, and return 0 for success.
+class Library {
+public:
+  Library(const char *file, std::string prefix)
+      : handle(dlopen(file, RTLD_NOW | RTLD_LOCAL)), prefix(std::move(prefix)) {}
 
-std::string assembleWithJitLink(void *library, const std::string &ptx, unsigned arch) {
-  std::string flag = "-arch=sm_" + std::to_string(arch);
-  std::array options = {flag.c_str(), "-lineinfo"};
-  void *link = nullptr;
-  if (callJitLink(library, "Create", &link, uint32_t{options.size()}, options.data()) != 0)
-    throw Error("nvJitLink does not support sm_" + std::to_string(arch));
-  std::shared_ptr<void> destroy(
-      link, [library](void *handle) { callJitLink(library, "Destroy", &handle); });
+  explicit operator bool() const { return handle && dlsym(handle, (prefix + "Create").c_str()); }
 
-  auto fetch = [&](const std::string &what) {
-    size_t size = 0;
-    callJitLink(library, "Get" + what + "Size", link, &size);
-    std::string bytes(size, '\0');
-    callJitLink(library, "Get" + what, link, bytes.data());
-    return bytes;
-  };
-  constexpr int inputPtx = 2;
-  if (callJitLink(library, "AddData", link, inputPtx, ptx.c_str(), ptx.size() + 1, "kernel") != 0 ||
-      callJitLink(library, "Complete", link) != 0) {
-    std::string log = fetch("ErrorLog");
-    throw Error("nvJitLink cannot assemble the kernel: " + log.substr(0, log.find('\0')));
+  template <typename... Arguments> int call(const std::string &name, Arguments... arguments) const {
+    void *symbol = dlsym(handle, (prefix + name).c_str());
+    if (!symbol)
+      throw Error("the assembler's library has no " + prefix + name);
+    return reinterpret_cast<int (*)(Arguments...)>(symbol)(arguments...);
   }
-  return fetch("LinkedCubin");
+
+  std::shared_ptr<void> own(void *job) const {
+    return {job, [this](void *owned) { call("Destroy", &owned); }};
+  }
+
+  std::string fetch(void *job, const std::string &what) const {
+    size_t size = 0;
+    call("Get" + what + "Size", job, &size);
+    // The size of a log may leave out its terminator.
+    std::string bytes(size + 1, '\0');
+    call("Get" + what, job, bytes.data());
+    bytes.pop_back();
+    return bytes;
+  }
+
+  [[noreturn]] void fail(void *job) const {
+    const std::string log = fetch(job, "ErrorLog");
+    throw Error("cannot assemble the kernel: " + log.substr(0, log.find('\0')));
+  }
+
+private:
+  void *handle;
+  std::string prefix;
+};
+
+const Library &getPtxCompiler() {
+  static const Library library("libnvidia-ptxjitcompiler.so.1", "nvPTXCompiler");
+  return library;
 }
 
-/// Without `arch`, for the device itself, even if it is newer than Tile.
-std::string assembleWithDriver(cuda::CudaBackend &gpu, const std::string &ptx,
-                               std::optional<unsigned> arch) {
-  const cuda::Driver &api = gpu.api;
-  const cuda::ContextScope scope(gpu.contexts);
-  const cuda::CaptureExemption exemption(api);
-  std::array<char, 4096> log{};
-  std::array options = {cuda::jitErrorLogBuffer, cuda::jitErrorLogBytes, cuda::jitLineInfo,
-                        cuda::jitTarget};
-  std::array values = {static_cast<void *>(log.data()), std::bit_cast<void *>(log.size()),
-                       std::bit_cast<void *>(uintptr_t{1}),
-                       std::bit_cast<void *>(uintptr_t{arch.value_or(0)})};
-  cuda::Handle link = nullptr;
-  api.linkCreate(options.size() - (arch ? 0 : 1), options.data(), values.data(), &link);
-  const std::shared_ptr<void> destroy(link, api.linkDestroy.unchecked);
-  void *cubin = nullptr;
-  size_t size = 0;
-  cuda::Result result = api.linkAddData.unchecked(link, cuda::jitInputPtx, ptx.c_str(),
-                                                  ptx.size() + 1, "kernel", 0, nullptr, nullptr);
-  if (result == cuda::success)
-    result = api.linkComplete.unchecked(link, &cubin, &size);
-  if (result != cuda::success && log[0])
-    throw Error(std::string("the CUDA driver cannot assemble the kernel: ") + log.data());
-  api.linkComplete.check(result);
-  return {static_cast<const char *>(cubin), size};
+bool needsOwnArch(const std::string &ptx) { return ptx.find("\n.target sm_90a") != ptx.npos; }
+
+std::string nameArch(const std::string &ptx, unsigned arch) {
+  return "sm_" + std::to_string(arch) + (needsOwnArch(ptx) ? "a" : "");
+}
+
+std::string compile(const std::string &ptx, unsigned arch) {
+  const Library &library = getPtxCompiler();
+  const std::string flag = "--gpu-name=" + nameArch(ptx, arch);
+  std::array options = {flag.c_str(), "--generate-line-info"};
+  void *job = nullptr;
+  if (library.call("Create", &job, ptx.size(), ptx.c_str()) != 0)
+    throw Error("the driver's PTX compiler cannot start");
+  const std::shared_ptr<void> owner = library.own(job);
+  if (library.call("Compile", job, int{options.size()}, options.data()) != 0)
+    library.fail(job);
+  return library.fetch(job, "CompiledProgram");
+}
+
+std::string link(const Library &library, const std::string &ptx, unsigned arch) {
+  const std::string flag = "-arch=" + nameArch(ptx, arch);
+  std::array options = {flag.c_str(), "-lineinfo"};
+  void *job = nullptr;
+  if (library.call("Create", &job, uint32_t{options.size()}, options.data()) != 0)
+    throw Error("nvJitLink does not support sm_" + std::to_string(arch));
+  const std::shared_ptr<void> owner = library.own(job);
+  constexpr int inputPtx = 2;
+  if (library.call("AddData", job, inputPtx, ptx.c_str(), ptx.size() + 1, "kernel") != 0 ||
+      library.call("Complete", job) != 0)
+    library.fail(job);
+  return library.fetch(job, "LinkedCubin");
 }
 
 } // namespace
 
 std::string cuda::CudaBackend::assembler() const { return "driver " + std::to_string(api.version); }
 std::string cuda::CudaBackend::assemble(const std::string &ptx) {
-  return assembleWithDriver(*this, ptx, std::nullopt);
+  return getPtxCompiler() ? compile(ptx, arch) : "";
 }
 
 std::string assemblePtx(const std::string &ptx, unsigned arch) {
+  if (getPtxCompiler())
+    return compile(ptx, arch);
   for (const char *name : {"libnvJitLink.so.13", "libnvJitLink.so.12"})
-    if (void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL))
-      return assembleWithJitLink(library, ptx, arch);
-  try {
-    cudaBackend(0);
-  } catch (const Error &error) {
-    throw NoAssembler(
-        std::string("a cubin needs an assembler, but libnvJitLink is not installed and ") +
-        error.what());
-  }
-  return assembleWithDriver(static_cast<cuda::CudaBackend &>(cudaBackend(0)), ptx, arch);
+    if (const Library library(name, "nvJitLink"); library)
+      return link(library, ptx, arch);
+  throw NoAssembler("a cubin needs an assembler, but neither the CUDA driver's PTX compiler nor "
+                    "libnvJitLink is installed");
 }
 
 } // namespace tile

@@ -25,7 +25,7 @@ public:
     const CaptureExemption exemption(api);
     // A cubin from an assembler that is newer than the driver may be refused.
     if (compiled.binary.empty() || load(compiled.binary) != success)
-      api.libraryLoadData.check(load(gpu.assemble(compiled.ptx)));
+      api.libraryLoadData.check(load(compiled.ptx));
 
     constexpr uint32_t defaultSharedLimit = 48 << 10;
     if (shared > defaultSharedLimit)

@@ -9,15 +9,13 @@
 namespace tile::cuda {
 
 using Result = int;
-using Handle = void *; ///< A context, module, function, stream, event or link state.
+using Handle = void *; ///< A context, module, function, stream or event.
 using DevicePointer = uint64_t;
 
 constexpr Result success = 0, errorOutOfMemory = 2, errorStubLibrary = 34, errorNoDevice = 100;
 constexpr int attributeMultiprocessors = 16, attributeMajor = 75, attributeMinor = 76;
 constexpr int attributeMaxSharedPerBlockOptIn = 97;
 constexpr int functionMaxDynamicShared = 8;
-constexpr int jitErrorLogBuffer = 5, jitErrorLogBytes = 6, jitTarget = 9, jitLineInfo = 13,
-              jitInputPtx = 1;
 constexpr unsigned hostAllocPortable = 1, hostAllocDeviceMap = 2;
 constexpr uintptr_t launchParamEnd = 0, launchParamBufferPointer = 1, launchParamBufferSize = 2;
 constexpr int poolReleaseThreshold = 4, captureModeRelaxed = 2, launchAttributeProgrammatic = 6;
@@ -100,12 +98,7 @@ template <typename... Parameters> struct Function {
   X(eventDestroy, cuEventDestroy_v2, Handle)                                                       \
   X(eventRecord, cuEventRecord, Handle, Handle)                                                    \
   X(eventSynchronize, cuEventSynchronize, Handle)                                                  \
-  X(eventElapsedTime, cuEventElapsedTime, float *, Handle, Handle)                                 \
-  X(linkCreate, cuLinkCreate_v2, unsigned, int *, void **, Handle *)                               \
-  X(linkAddData, cuLinkAddData_v2, Handle, int, const void *, size_t, const char *, unsigned,      \
-    int *, void **)                                                                                \
-  X(linkComplete, cuLinkComplete, Handle, void **, size_t *)                                       \
-  X(linkDestroy, cuLinkDestroy, Handle)
+  X(eventElapsedTime, cuEventElapsedTime, float *, Handle, Handle)
 
 struct Driver {
 #define TILE_DECLARE(member, symbol, ...) Function<__VA_ARGS__> member{#symbol, nullptr};
