@@ -1,5 +1,5 @@
 # The folders are projects of their own, which the tests also build against an installed Tile.
-foreach(example IN ITEMS add documented-kernels operators)
+foreach(example IN ITEMS add documented-kernels operators tensor-cores)
   add_executable(example-${example} ${example}.cpp)
   target_link_libraries(example-${example} PRIVATE Tile::tile)
 endforeach()

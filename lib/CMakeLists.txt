@@ -25,7 +25,7 @@ add_library(
   Runtime/Cuda/Assembler.cpp Runtime/Cuda/Context.cpp Runtime/Cuda/CudaBackend.cpp
   Runtime/Cuda/CudaExecutable.cpp Runtime/Cuda/Driver.cpp
   Runtime/Host/CpuBackend.cpp Runtime/Host/HostBackend.cpp Runtime/Host/HostCode.cpp
-  Runtime/Host/SimBackend.cpp Runtime/Host/Simulator.cpp
+  Runtime/Host/SimBackend.cpp Runtime/Host/SimMatrices.cpp Runtime/Host/Simulator.cpp
   Storage/Digest.cpp Storage/DiskCache.cpp Storage/Manifest.cpp Storage/Records.cpp)
 target_include_directories(TileRuntime SYSTEM PRIVATE ${TILE_XXHASH_FOLDER})
 target_link_libraries(TileRuntime PUBLIC TileHeaders Boost::context OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS}

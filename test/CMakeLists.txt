@@ -6,7 +6,8 @@ add_library(TileRandomKernel STATIC Unit/RandomKernel.cpp)
 # It links only libtile, so it can be copied to a machine with a GPU and no LLVM.
 add_executable(
   tile-tests
-  Unit/BundleTest.cpp Unit/CacheTest.cpp Unit/CApiTest.cpp Unit/CudaHostTest.cpp Unit/ExecutionTest.cpp
+  Unit/BundleTest.cpp Unit/CacheTest.cpp Unit/CApiTest.cpp Unit/CudaHostTest.cpp Unit/DotTest.cpp
+  Unit/ExecutionTest.cpp
   Unit/GuestTest.cpp Unit/LaunchTest.cpp Unit/OperatorTest.cpp Unit/PointwiseTest.cpp
   Unit/RandomKernelTest.cpp Unit/RandomTensorTest.cpp Unit/TensorTest.cpp Unit/TuningTest.cpp)
 target_link_libraries(tile-tests PRIVATE Tile::tile TileRandomKernel GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})

@@ -201,6 +201,10 @@ Operation *addCompanions(Operation *op, function_ref<SmallVector<Type>(Carried)>
   return fresh;
 }
 
+DenseSet<Operation *> findLiveOps(Operation *kernel, const DenseSet<Operation *> &replaced) {
+  return Liveness(kernel, replaced).ops;
+}
+
 void eraseDeadCode(Operation *kernel, const DenseSet<Operation *> &replaced) {
   const Liveness live(kernel, replaced);
   SmallVector<Operation *> dead, withVariables;

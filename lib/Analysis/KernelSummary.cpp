@@ -49,6 +49,8 @@ uint64_t estimateWork(Block &block) {
       for (Region &region : op.getRegions())
         for (Block &inner : region)
           work = llvm::SaturatingMultiplyAdd(trips, estimateWork(inner), work);
+    } else if (auto dot = dyn_cast<DotOp>(op)) {
+      work += getShape(dot.getA().getType()).back() << getIndexBits(dot);
     } else if (isa<AccessOpInterface>(op) || llvm::any_of(op.getOperandTypes(), [](Type type) {
                  return isa<FloatType>(getElementTypeOrSelf(type));
                })) {
@@ -116,9 +118,7 @@ std::vector<ArgumentUse> findArgumentUses(func::FuncOp kernel) {
   }
 
   const unsigned bits = getLargestIndexBits(kernel);
-  if (bits > alwaysWholeBits &&
-      kernel.walk([](Operation *op) { return WalkResult(failure(isa<ReduceOp, ScanOp>(op))); })
-          .wasInterrupted())
+  if (bits > alwaysWholeBits && containsOp<ReduceOp, ScanOp>(kernel) && !containsOp<DotOp>(kernel))
     for (auto [use, type] : llvm::zip(uses, kernel.getArgumentTypes()))
       if (use.usefulMultiple > 1 && isa<IntegerType>(type))
         use.tileLength = 1U << bits;

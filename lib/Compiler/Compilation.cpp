@@ -26,6 +26,7 @@ void readGeometry(ModuleOp module, LaunchDescriptor &descriptor) {
     descriptor.maxProgramsPerBlock = getInteger(function, attr::programsPerBlock, 1);
     descriptor.sharedBytes = getInteger(function, attr::sharedBytes);
     descriptor.workspaceBytes = getInteger(function, attr::workspaceBytes);
+    descriptor.isPersistent = function->hasAttr(attr::persistent);
     return WalkResult::interrupt();
   });
 }
@@ -45,7 +46,8 @@ std::string toJson(const LaunchDescriptor &descriptor) {
                                       {"hidden_offset", descriptor.hiddenOffset},
                                       {"threads_per_program", descriptor.threadsPerProgram},
                                       {"max_programs_per_block", descriptor.maxProgramsPerBlock},
-                                      {"shared_bytes", descriptor.sharedBytes},
+                                      {"is_persistent", descriptor.isPersistent},
+{"shared_bytes", descriptor.sharedBytes},
                                       {"workspace_bytes", descriptor.workspaceBytes},
                                       {"assertions", std::move(sites)}}));
 }
@@ -90,12 +92,13 @@ OwningOpRef<ModuleOp> Instance::lower(const Assumptions &assumptions, const Targ
     buildOptimizePipeline(passes);
     if (target.kind == DeviceKind::Cpu)
       return buildCpuPipeline(passes, cpuLevelOf(target));
-    buildGpuPipeline(passes);
+    buildGpuPipeline(passes, target.arch);
     if (stage != Stage::Gpu)
       target.kind == DeviceKind::Sim ? buildSimPipeline(passes) : buildNvvmPipeline(passes, arch);
   });
   readGeometry(*variant, descriptor);
   descriptor.awaitsPredecessor = arch >= dependentLaunchArch;
+  descriptor.needsOwnArch = needsOwnArch(*variant);
   for (auto [location, message] : getSites(*variant))
     descriptor.sites.push_back(source->locate(location, message));
   return variant;

@@ -42,20 +42,26 @@ static void addChunking(OpPassManager &kernel, bool forCpu) {
   kernel.addPass(createSimplifyPass()); // Folds the masks, and makes equal addresses one value.
 }
 
-void buildGpuPipeline(OpPassManager &module) {
-  OpPassManager &kernel = module.nest<func::FuncOp>();
-  kernel.addPass(createRotateRowsPass());
-  addChunking(kernel, /*forCpu=*/false);
+void buildGpuPipeline(OpPassManager &module, unsigned arch) {
+  OpPassManager &whole = module.nest<func::FuncOp>();
+  whole.addPass(createRotateRowsPass());
+  addChunking(whole, /*forCpu=*/false);
+  whole.addPass(createPlanDotsPass({.arch = arch}));
+  module.addPass(createStreamLoadsPass());
+  OpPassManager &kernel = module.nest<func::FuncOp>(); // Loaders too.
   kernel.addPass(createUnrollLoadsPass());
   kernel.addPass(createAssignLayoutsPass());
+  kernel.addPass(createAllocateSharedPass()); // Conversions of layouts need room too.
+  kernel.addPass(createPlaceWaitsPass());
   kernel.addPass(createPlaceBarriersPass());
   module.addPass(createDistributePass());
 }
 
 void buildCpuPipeline(OpPassManager &module, unsigned level) {
   OpPassManager &kernel = module.nest<func::FuncOp>();
+  kernel.addPass(createStageDotsPass());
   addChunking(kernel, /*forCpu=*/true);
-  module.addPass(createVectorizePass());
+  module.addPass(createVectorizePass({.cpuLevel = level}));
   module.addPass(createExpandArithmeticPass({.cpuLevel = level}));
   module.addPass(createHostToLlvmPass());
 }
@@ -100,9 +106,9 @@ void buildFrontPipeline(OpPassManager &module) {
   buildOptimizePipeline(module);
 }
 
-void buildToGpuPipeline(OpPassManager &module) {
+void buildToGpuPipeline(OpPassManager &module, const ArchOption &options) {
   buildFrontPipeline(module);
-  buildGpuPipeline(module);
+  buildGpuPipeline(module, options.arch);
 }
 
 } // namespace
@@ -119,7 +125,7 @@ void registerPassesAndPipelines() {
   registerPass([] { return createReconcileUnrealizedCastsPass(); });
 
   PassPipelineRegistration<>("tile-optimize", "Tile IR to optimised tile IR", buildFrontPipeline);
-  PassPipelineRegistration<>("tile-to-gpu", "Tile IR to per-thread IR in a gpu.module",
+  PassPipelineRegistration<ArchOption>("tile-to-gpu", "Tile IR to per-thread IR in a gpu.module",
                              buildToGpuPipeline);
   PassPipelineRegistration<ArchOption>("tile-gpu-to-nvvm", "Per-thread IR to the NVVM dialect",
                                        [](OpPassManager &module, const ArchOption &options) {
@@ -129,7 +135,7 @@ void registerPassesAndPipelines() {
       "tile-gpu-to-sim", "Per-thread IR to the LLVM dialect, for the simulator", buildSimPipeline);
   PassPipelineRegistration<ArchOption>("tile-to-ptx", "Tile IR to a gpu.binary with PTX",
                                        [](OpPassManager &module, const ArchOption &options) {
-                                         buildToGpuPipeline(module);
+                                         buildToGpuPipeline(module, options);
                                          buildNvvmPipeline(module, options.arch);
                                          module.addPass(createEmitPtxPass({.arch = options.arch}));
                                        });

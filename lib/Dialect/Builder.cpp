@@ -104,6 +104,16 @@ Value Builder::reshape(Value tile, ArrayRef<int64_t> shape) {
   return isTile(tile) ? make<ReshapeOp>(type, tile) : splatLike(type, tile);
 }
 
+Value Builder::transpose(Value tile) {
+  SmallVector<int64_t> shape(getShape(tile.getType()));
+  auto order = llvm::to_vector(llvm::seq(static_cast<int32_t>(shape.size())));
+  std::swap(shape.back(), shape.end()[-2]);
+  std::swap(order.back(), order.end()[-2]);
+  const Type type = getTileType(shape, getElementTypeOrSelf(tile));
+  const TypedAttr uniform = getUniformConstant(tile);
+  return uniform ? constant(type, uniform) : make<PermuteOp>(type, tile, order);
+}
+
 Value Builder::rearrange(Value tile, ArrayRef<int8_t> map) {
   // Each bit gets a dimension of its own. Those that repeat come first, with a size of 1.
   const auto rank = static_cast<int32_t>(map.size());

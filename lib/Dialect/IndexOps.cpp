@@ -50,4 +50,9 @@ std::optional<int64_t> getConstantInteger(Value value) {
   return std::nullopt;
 }
 
+bool isZeroConstant(Value value) {
+  const auto number = dyn_cast_if_present<FloatAttr>(getUniformConstant(value));
+  return number ? number.getValue().isPosZero() : getConstantInteger(value) == 0;
+}
+
 } // namespace tile::ir

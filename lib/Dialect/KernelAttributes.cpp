@@ -93,8 +93,15 @@ void addAssumptions(func::FuncOp kernel, const Assumptions &assumptions) {
 void setOptions(func::FuncOp kernel, const CompileOptions &options) {
   if (options.numWarps)
     setInteger(kernel, attr::numWarps, options.numWarps);
+  if (options.numStages)
+    setInteger(kernel, attr::numStages, options.numStages);
   if (!options.contract)
     kernel->setAttr(attr::noContract, UnitAttr::get(kernel.getContext()));
+}
+
+ArrayRef<int32_t> getChannelStages(func::FuncOp kernel) {
+  const auto stages = kernel->getAttrOfType<DenseI32ArrayAttr>(attr::stages);
+  return stages ? stages.asArrayRef() : ArrayRef<int32_t>();
 }
 
 static bool isPowerOfTwoUpTo(Attribute value, int64_t most) {
@@ -113,9 +120,23 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
                              << ", but this release of Tile reads version " << formatVersion;
   } else if (name == attr::numWarps) {
     isValid = isPowerOfTwoUpTo(value, 32);
-  } else if (name == attr::threads || name == attr::programsPerBlock ||
-             name == attr::maxRegisters || name == attr::rotated) {
+  } else if (name == attr::programsPerBlock ||
+              name == attr::rotated) {
     isValid = isPowerOfTwoUpTo(value, 1 << maxThreadBits);
+  } else if (name == attr::threads) {
+    // The threads of a `gpu.func` include those of a loader.
+    const int64_t threads = getInteger(op, name);
+    isValid = isa<func::FuncOp>(op) && !op->hasAttr(attr::workspaceBytes)
+                  ? isPowerOfTwoUpTo(value, 1 << maxThreadBits)
+                  : threads > 0 && threads <= 1 << maxThreadBits;
+  } else if (name == attr::numStages || name == attr::maxRegisters) {
+    isValid = isa<IntegerAttr>(value) && getInteger(op, name) > 0 && getInteger(op, name) < 256;
+  } else if (name == attr::stages) {
+    isValid = isa<DenseI32ArrayAttr>(value) &&
+              llvm::all_of(cast<DenseI32ArrayAttr>(value).asArrayRef(),
+                           [](int32_t stages) { return stages > 0 && stages < 256; });
+  } else if (name == attr::loader) {
+    isValid = isa<FlatSymbolRefAttr>(value);
   } else if (name == attr::parameters) {
     isValid =
         isa<ArrayAttr>(value) && llvm::all_of(cast<ArrayAttr>(value), llvm::IsaPred<StringAttr>);
@@ -125,7 +146,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
                            [](NamedAttribute entry) { return isa<StringAttr>(entry.getValue()); });
   } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers,
                                   attr::sharedBytes, attr::workspaceBytes, attr::sites,
-                                  attr::chunks},
+                                  attr::chunks, attr::sharedLimit, attr::persistent},
                                  name)) {
     return op->emitError() << "unknown attribute '" << name << "'";
   }

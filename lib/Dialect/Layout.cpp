@@ -49,6 +49,15 @@ uint32_t Layout::copyBits() const {
   return llvm::maskTrailingOnes<uint32_t>(threads.size()) & ~unmapIndex(~0U, threads);
 }
 
+bool Layout::isNear(const Layout &other) const {
+  unsigned trades = 0;
+  for (auto [i, own, wanted] : llvm::enumerate(threads, other.threads))
+    if (own != wanted && (i >= laneBits || ++trades > 2 || !llvm::is_contained(registers, wanted) ||
+                          !llvm::is_contained(other.registers, own)))
+      return false;
+  return true;
+}
+
 Layout Layout::project(ArrayRef<int8_t> map) const {
   Layout result{composeBits(registers, map), composeBits(threads, map)};
   llvm::erase(result.registers, noBit);

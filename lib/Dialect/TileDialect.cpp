@@ -39,7 +39,7 @@ struct TileAliases : OpAsmDialectInterface {
 } // namespace
 
 void TileDialect::initialize() {
-  addTypes<PointerType>();
+  addTypes<PointerType, SharedType>();
   addAttributes<LayoutAttr>();
   addOperations<
 #define GET_OP_LIST

@@ -42,6 +42,11 @@ Type getTileType(ArrayRef<int64_t> shape, Type element) {
 
 Type getMaskType(Type type) { return withElement(type, IntegerType::get(type.getContext(), 1)); }
 
+Type getHeldType(Type type) {
+  auto shared = dyn_cast<SharedType>(type);
+  return shared ? shared.getTile() : type;
+}
+
 Type getPointeeType(Type pointers) {
   auto pointer = dyn_cast<PointerType>(getElementTypeOrSelf(pointers));
   // The parser asks before the verifier has refused other types.

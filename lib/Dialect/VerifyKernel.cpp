@@ -1,5 +1,6 @@
 // What the passes may take for granted of a kernel, beyond what each op's verifier checks.
 #include "tile/Dialect/KernelAttributes.h"
+#include "tile/Dialect/MmaLayouts.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -9,8 +10,7 @@ namespace {
 
 bool isSupported(Operation *op) {
   if (isa<TileDialect>(op->getDialect()))
-    return !isa<ThreadLoadOp, ThreadStoreOp, ThreadAtomicOp, ThreadShuffleOp, SharedBaseOp,
-                ThreadFailOp>(op);
+    return !op->getName().stripDialect().starts_with("thread_") && !isa<SharedBaseOp>(op);
   if (isa<arith::ArithDialect>(op->getDialect()))
     return !isa<arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp, arith::ScalingExtFOp,
                 arith::ScalingTruncFOp>(op);
@@ -20,7 +20,8 @@ bool isSupported(Operation *op) {
 }
 
 LogicalResult verifyType(Operation *op, Type type, Layouts layouts, size_t threadBits) {
-  if (type.isIndex() || toParameterType(type))
+  if (type.isIndex() || toParameterType(type) ||
+      (isa<SharedType>(type) && isa<StashOp, ReceiveOp>(op)))
     return success();
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor || !toParameterType(tensor.getElementType()))
@@ -43,9 +44,21 @@ LogicalResult verifyType(Operation *op, Type type, Layouts layouts, size_t threa
   return success();
 }
 
+bool hasUnitsLayouts(MmaOp op, size_t threadBits) {
+  if (threadBits < (op.isAsync() ? warpgroupBits : laneBits))
+    return false;
+  const Layout sums = getSumsLayout(op, threadBits);
+  return getLayout(op.getType()) == sums &&
+         (!isTile(op.getA()) || getLayout(op.getA().getType()) == getMmaOperandLayout(op, 0, sums));
+}
+
 /// Only `tile.convert_layout` may move elements between threads or registers.
-LogicalResult verifyLayoutsAgree(Operation *op) {
-  if (isa<ConvertLayoutOp>(op) || isa<scf::SCFDialect>(op->getDialect()))
+LogicalResult verifyLayoutsAgree(Operation *op, size_t threadBits) {
+  if (auto product = dyn_cast<MmaOp>(op))
+    return hasUnitsLayouts(product, threadBits)
+               ? success()
+               : op->emitError("the layouts are not those that the instructions need");
+  if (isa<ConvertLayoutOp, MmaWaitOp>(op) || isa<scf::SCFDialect>(op->getDialect()))
     return success();
   std::optional<Layout> common;
   auto agrees = [&](Type type, const std::optional<BitMap> &map) {
@@ -78,10 +91,22 @@ LogicalResult verifyOp(Operation *op, Layouts layouts, size_t threadBits) {
       return failure();
   if (isa<arith::ConstantOp>(op) && !getUniformConstant(op->getResult(0)))
     return op->emitError("a constant tile must have one value in all its elements");
-  return layouts == Layouts::Absent ? success() : verifyLayoutsAgree(op);
+  return layouts == Layouts::Absent ? success() : verifyLayoutsAgree(op, threadBits);
 }
 
 } // namespace
+
+LogicalResult verifyAllocated(func::FuncOp kernel) {
+  const WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
+    auto stash = dyn_cast<StashOp>(op);
+    const auto channel = static_cast<size_t>(
+        isa<ReceiveOp, ReleaseOp>(op) ? cast<IntegerAttr>(*op->getInherentAttr("channel")).getInt() + 1 : 0);
+    if ((stash && !stash.getOffset()) || channel > getChannelStages(kernel).size())
+      return op->emitError("this tile has no place in shared memory; run tile-allocate-shared first");
+    return success();
+  });
+  return failure(result.wasInterrupted());
+}
 
 LogicalResult verifyKernel(func::FuncOp kernel, Layouts layouts) {
   if (!kernel.getBody().hasOneBlock())

@@ -30,11 +30,17 @@ inline int64_t programsPerWorkspace(const LaunchDescriptor &kernel) {
 }
 
 /// Calls `launch` once for most grids, and in program order for those that CUDA cannot take whole.
+/// A multiprocessor holds `residentBlocks` of a persistent kernel at a time.
 template <typename Launch>
 void forEachBlockLaunch(const LaunchDescriptor &kernel, const Grid &grid, unsigned multiprocessors,
-                        Launch launch) {
-  // Programs share a block only as far as every multiprocessor still gets blocks.
+                        unsigned residentBlocks, Launch launch) {
   const int64_t programs = grid[0] * grid[1] * grid[2];
+  if (kernel.isPersistent) {
+    const int64_t blocks = std::min(programs, int64_t{multiprocessors} * residentBlocks);
+    return launch(
+        BlockLaunch{{static_cast<uint32_t>(blocks), 1, 1}, {kernel.threadsPerProgram, 1, 1}, {}});
+  }
+  // Programs share a block only as far as every multiprocessor still gets blocks.
   const int64_t fillsWarp = std::max(1U, 32 / kernel.threadsPerProgram);
   int64_t shared = kernel.maxProgramsPerBlock;
   while (shared > fillsWarp && programs < shared * 2 * multiprocessors)

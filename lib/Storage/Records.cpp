@@ -36,7 +36,7 @@ TILE_FIELDS(Site, position, message, context)
 TILE_FIELDS(LaunchDescriptor::Slot, name, type, offset)
 TILE_FIELDS(LaunchDescriptor, entry, parameters, hiddenOffset, threadsPerProgram,
             maxProgramsPerBlock, sharedBytes, workspaceBytes, work, hasAssertions, waits,
-            makesPointers, awaitsPredecessor, sites)
+            makesPointers, awaitsPredecessor, isPersistent, needsOwnArch, sites)
 TILE_FIELDS(CompiledKernel, descriptor)
 TILE_FIELDS(Formula::Node, op, operands, value)
 TILE_FIELDS(Autotune, configs, key)

@@ -2,6 +2,7 @@
 
 #include "Llvm.h"
 #include "tile/Conversion/Passes.h"
+#include "tile/Dialect/Tile.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -20,8 +21,12 @@ namespace {
 /// Every CUDA 12 driver reads PTX 8.0. The fp8 conversions of sm_89 need 8.1.
 StringRef getPtxFeature(unsigned arch) { return getPtxArch(arch) == 89 ? "+ptx81" : "+ptx80"; }
 
-std::unique_ptr<llvm::TargetMachine> makeMachine(unsigned arch) {
-  return createMachine("nvptx64-nvidia-cuda", "sm_" + std::to_string(getPtxArch(arch)),
+std::string getChip(Operation *module, unsigned arch) {
+  return "sm_" + std::to_string(getPtxArch(arch)) + (needsOwnArch(module) ? "a" : "");
+}
+
+std::unique_ptr<llvm::TargetMachine> makeMachine(Operation *module, unsigned arch) {
+  return createMachine("nvptx64-nvidia-cuda", getChip(module, arch),
                        getPtxFeature(arch), llvm::CodeGenOptLevel::Less);
 }
 
@@ -32,7 +37,7 @@ std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &c
                                    ? "nvvm-reflect,always-inline,globaldce,function(sroa),"
                                    : "";
   optimize(*result, machine,
-           inlining + "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg)", timer);
+           inlining + "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)", timer);
   return result;
 }
 
@@ -53,7 +58,7 @@ struct EmitPtxPass : impl::EmitPtxPassBase<EmitPtxPass> {
         OpBuilder b(module);
         const StringAttr ptx = b.getStringAttr(emitPtx(module, arch));
         const auto target = NVVM::NVVMTargetAttr::get(&getContext(), 2, "nvptx64-nvidia-cuda",
-                                                      "sm_" + std::to_string(getPtxArch(arch)),
+                                                      getChip(module, arch),
                                                       getPtxFeature(arch));
         gpu::BinaryOp::create(
             b, module.getLoc(), module.getName(), nullptr,
@@ -76,18 +81,20 @@ unsigned getPtxArch(unsigned arch) {
   throw Error("Tile needs sm_80 or later, but the target is sm_" + std::to_string(arch));
 }
 
+bool needsOwnArch(Operation *module) { return containsOp<NVVM::WgmmaGroupSyncAlignedOp>(module); }
+
 std::string emitPtx(Operation *module, unsigned arch, const Timer &timer) {
   timer.time("add line information", [&] { addLineInfo(module); });
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  const std::unique_ptr<llvm::TargetMachine> machine = makeMachine(arch);
+  const std::unique_ptr<llvm::TargetMachine> machine = makeMachine(module, arch);
   return generateCode(*makeModule(module, context, *machine, timer), *machine,
                       llvm::CodeGenFileType::AssemblyFile, timer);
 }
 
 std::string emitGpuLlvm(Operation *module, unsigned arch) {
   llvm::LLVMContext context;
-  return print(*makeModule(module, context, *makeMachine(arch), {}));
+  return print(*makeModule(module, context, *makeMachine(module, arch), {}));
 }
 
 } // namespace tile::ir

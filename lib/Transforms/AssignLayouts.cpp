@@ -1,10 +1,12 @@
 // Decides first and rewrites once. Every op and value is given a layout at most once, so the spread
 // from the anchors ends.
+#include "AccessLayouts.h"
 #include "ProgramSize.h"
 #include "tile/Analysis/Carried.h"
 #include "tile/Analysis/IndexAnalysis.h"
 #include "tile/Analysis/Recomputable.h"
 #include "tile/Dialect/Builder.h"
+#include "tile/Dialect/MmaLayouts.h"
 #include "tile/Transforms/Passes.h"
 
 #include <deque>
@@ -13,6 +15,7 @@
 namespace tile::ir {
 
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
+#include "tile/Dialect/MmaLayouts.h"
 #include "tile/Transforms/Passes.h.inc"
 
 namespace {
@@ -29,8 +32,10 @@ Type getDomain(Operation *op) {
   return nullptr;
 }
 
-Layout getOperandLayout(Operation *op, const Layout &layout) {
-  auto shapeOp = dyn_cast<ShapeOpInterface>(op);
+Layout getOperandLayout(OpOperand &operand, const Layout &layout) {
+  if (auto product = dyn_cast<MmaOp>(operand.getOwner()))
+    return getMmaOperandLayout(product, operand.getOperandNumber(), layout);
+  auto shapeOp = dyn_cast<ShapeOpInterface>(operand.getOwner());
   return shapeOp ? layout.project(shapeOp.getSourceBits()) : layout;
 }
 
@@ -46,6 +51,7 @@ public:
     kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (getDomain(op) && !recomputable.contains(op))
         ops.push_back(op);
+      hasProducts |= isa<MmaOp>(op);
       hasCollectives |= isa<ReduceOp, ScanOp, MaskTestOp>(op);
       for (const Carried &variable : getCarried(op))
         if (isTile(variable.targets().front()))
@@ -68,14 +74,28 @@ public:
             vectorBits.try_emplace(getIndexBits(getDomain(op)), allowed).first->second;
         shared = std::min(shared, allowed);
       }
-    threadBits = chooseThreadBits(kernel, vectorBits.lookup(getLargestIndexBits(kernel)));
+    for (Operation *op : ops)
+      if (isa<StashOp, UnstashOp>(op))
+        vectorBits.try_emplace(getIndexBits(getDomain(op)),
+                               llvm::Log2_32(widestAccess / getElementBytes(getDomain(op))));
+    threadBits = kernel->hasAttr(attr::threads)
+                     ? llvm::Log2_64(getInteger(kernel, attr::threads))
+                     : chooseThreadBits(kernel, vectorBits.lookup(getLargestIndexBits(kernel)));
   }
 
   void decide() {
+    // These have no choice, so they go before all others.
+    for (Operation *op : ops) {
+      if (auto product = dyn_cast<MmaOp>(op))
+        assign(op, getSumsLayout(product, threadBits));
+      if (LoadOp load = isa<SendOp>(op) ? cast<SendOp>(op).getLoad() : nullptr)
+        assign(load, makeCopyLayout(load, indices, threadBits));
+    }
+    spread();
+
     auto priority = [&](Operation *op) {
-      auto access = dyn_cast<AccessOpInterface>(op);
-      return std::pair(getIndexBits(getDomain(op)),
-                       access ? indices.getContiguousBits(access).size() + 1 : 0);
+      const std::optional<BitMap> order = getMemoryOrder(op);
+      return std::pair(getIndexBits(getDomain(op)), order ? order->size() + 1 : 0);
     };
     std::multimap<std::pair<unsigned, size_t>, Operation *, std::greater<>> anchors;
     for (Operation *op : ops)
@@ -83,8 +103,7 @@ public:
     for (Operation *op : llvm::make_second_range(anchors)) {
       if (opLayouts.contains(op))
         continue;
-      auto access = dyn_cast<AccessOpInterface>(op);
-      assign(op, makeLayout(getDomain(op), access ? indices.getContiguousBits(access) : BitMap()));
+      assign(op, makeLayout(getDomain(op), getMemoryOrder(op).value_or(BitMap())));
       spread();
     }
     for (const Carried &variable : variables) {
@@ -94,14 +113,16 @@ public:
   }
 
   void rewrite() {
-    setInteger(kernel, attr::threads, 1 << threadBits);
-    if (const std::optional<unsigned> limit = chooseRegisterLimit(kernel, threadBits))
+    if (const std::optional<unsigned> limit = chooseRegisterLimit(kernel, threadBits);
+        limit && !kernel->hasAttr(attr::threads))
       setInteger(kernel, attr::maxRegisters, *limit);
+    setInteger(kernel, attr::threads, 1 << threadBits);
     for (auto &[value, layout] : valueLayouts)
       Value(value).setType(withLayout(value.getType(), layout));
     for (Operation *op : ops)
       for (OpOperand &operand : op->getOpOperands())
-        operand.set(inLayout(operand.get(), getOperandLayout(op, opLayouts.at(op))));
+        if (isTile(operand.get()))
+          operand.set(inLayout(operand.get(), getOperandLayout(operand, opLayouts.at(op))));
     for (const Carried &variable : variables)
       for (OpOperand *source : variable.sources())
         source->set(inLayout(source->get(), valueLayouts.at(variable.targets().front())));
@@ -109,6 +130,15 @@ public:
   }
 
 private:
+  /// The index bits along which an op's memory is consecutive; nothing if it touches none.
+  std::optional<BitMap> getMemoryOrder(Operation *op) const {
+    if (auto access = dyn_cast<AccessOpInterface>(op))
+      return indices.getContiguousBits(access);
+    if (isa<StashOp, UnstashOp>(op))
+      return MatrixBits(getDomain(op)).columns;
+    return std::nullopt;
+  }
+
   /// A thread holds a vector, and neighbouring lanes hold neighbouring vectors.
   Layout makeLayout(Type type, BitMap order) const {
     const unsigned bits = getIndexBits(type);
@@ -138,39 +168,24 @@ private:
     return layout;
   }
 
-  /// Whether neighbouring addresses are in one thread or in neighbouring lanes. A tile that threads
-  /// hold copies of is small, and costs less to access badly than to convert.
-  bool coalesces(AccessOpInterface access, const Layout &layout) const {
-    constexpr unsigned sectorBytes = 32;
-    if (layout.copyBits())
-      return true;
-    const BitMap contiguous = indices.getContiguousBits(access);
-    const unsigned inSector = llvm::Log2_32(sectorBytes / getPointeeBytes(access.getPointer()));
-    const uint32_t near = imageOf(ArrayRef(layout.threads).take_front(laneBits)) |
-                          imageOf(ArrayRef(layout.registers).take_front(inSector));
-    return contiguous.empty() ||
-           ((imageOf(ArrayRef(contiguous).take_front(inSector)) & ~near) == 0 &&
-            (layout.threads.empty() || !isFarFrom(contiguous, layout)));
-  }
-
-  /// True if the first lane bit is not contiguous although there are contiguous bits left for it.
-  static bool isFarFrom(ArrayRef<int8_t> contiguous, const Layout &layout) {
-    return !llvm::is_contained(contiguous, layout.threads.front()) &&
-           (imageOf(contiguous) & ~imageOf(layout.registers)) != 0;
-  }
-
   void assign(Operation *op, const Layout &layout) {
     opLayouts[op] = layout;
     for (Value result : llvm::make_filter_range(op->getResults(), isTile))
       settle(result, getResultLayout(op, layout));
-    for (Value operand : llvm::make_filter_range(op->getOperands(), isTile))
-      offers.emplace_back(operand, getOperandLayout(op, layout));
+    for (OpOperand &operand : op->getOpOperands())
+      if (isTile(operand.get()))
+        offers.emplace_back(operand.get(), getOperandLayout(operand, layout));
   }
 
   void offer(Operation *op, const Layout &layout) {
     auto access = dyn_cast<AccessOpInterface>(op);
-    if (!opLayouts.contains(op) && (!access || coalesces(access, layout)))
-      assign(op, layout);
+    if (opLayouts.contains(op))
+      return;
+    // Tensor cores leave two neighbours in a thread, and a few shuffles make that a whole vector.
+    const Layout wide =
+        hasProducts && isa<StoreOp>(op) ? widenVectors(access, indices, layout) : layout;
+    if (!access || coalesces(access, indices, wide))
+      assign(op, wide);
   }
 
   /// Asks whatever makes `value` to make it in this layout.
@@ -231,8 +246,8 @@ private:
       copy = b.constant(type, constant);
     } else if (recomputable.contains(value)) {
       Operation *op = value.getDefiningOp();
-      const auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-        return inLayout(operand, getOperandLayout(op, layout));
+      const auto operands = llvm::map_to_vector(op->getOpOperands(), [&](OpOperand &operand) {
+        return inLayout(operand.get(), getOperandLayout(operand, layout));
       });
       copy = b.cloneWith(op, operands, type)->getResult(0);
     } else {
@@ -249,7 +264,7 @@ private:
   /// For each number of index bits.
   DenseMap<unsigned, unsigned> vectorBits;
   unsigned threadBits;
-  bool hasCollectives = false;
+  bool hasCollectives = false, hasProducts = false;
 
   DenseMap<Operation *, Layout> opLayouts;
   DenseMap<Value, Layout> valueLayouts;
@@ -263,7 +278,12 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
     func::FuncOp kernel = getOperation();
     if (failed(verifyKernel(kernel, Layouts::Absent)))
       return signalPassFailure();
-    if (getLargestIndexBits(kernel) > maxThreadBits + maxRegisterBits) {
+    if (containsOp<DotOp>(kernel)) {
+      kernel.emitError("a 'tile.dot' has no layout; run tile-plan-dots first");
+      return signalPassFailure();
+    }
+    if (!kernel->hasAttr(attr::threads) &&
+        getLargestIndexBits(kernel) > maxThreadBits + maxRegisterBits) {
       kernel.emitError(
           "a tile is too large for the registers of one program; run tile-strip-mine first");
       return signalPassFailure();

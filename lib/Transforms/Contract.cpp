@@ -27,10 +27,28 @@ void contract(Operation *sum) {
   }
 }
 
+void addInDot(Operation *sum) {
+  for (OpOperand &operand : sum->getOpOperands()) {
+    auto dot = operand.get().getDefiningOp<DotOp>();
+    if (!dot || !dot->hasOneUse() || dot->getBlock() != sum->getBlock() ||
+        !isZeroConstant(dot.getAddend()) ||
+        (isa<arith::AddFOp>(sum) && getElementBits(dot.getA().getType()) == 8))
+      continue;
+    dot->moveBefore(sum);
+    dot.getAddendMutable().set(sum->getOperand(1 - operand.getOperandNumber()));
+    sum->replaceAllUsesWith(dot);
+    return sum->erase();
+  }
+}
+
 struct ContractPass : impl::ContractPassBase<ContractPass> {
   void runOnOperation() override {
     if (getOperation()->hasAttr(attr::noContract))
       return;
+    getOperation().walk([](Operation *op) {
+      if (isa<arith::AddFOp, arith::AddIOp>(op))
+        addInDot(op);
+    });
     getOperation().walk([](Operation *op) {
       if (isa<arith::AddFOp, arith::SubFOp>(op) && getElementBits(op->getResult(0).getType()) >= 32)
         contract(op);

@@ -29,14 +29,14 @@ std::optional<bool> needsOrder(AtomicOp first, AtomicOp second) {
 
 class BarrierPlacer {
 public:
-  explicit BarrierPlacer(func::FuncOp kernel) : indices(kernel), dependences(kernel, indices) {}
+  explicit BarrierPlacer(func::FuncOp kernel) : indices(kernel), dependences(kernel, indices), hasStashes(containsOp<StashOp>(kernel)) {}
 
   void visit(Region &region, Pending &pending) {
     for (Operation &op : region.getOps()) {
       if (isa<BarrierOp>(op))
         pending.clear();
-      else if (auto access = dyn_cast<AccessOpInterface>(op))
-        visitAccess(access, pending);
+      else if (isa<AccessOpInterface, StashOp>(op) || readsStash(&op))
+        visitAccess(&op, pending);
       else if (auto branch = dyn_cast<scf::IfOp>(op))
         visitBranch(branch, pending);
       else if (isa<scf::ForOp, scf::WhileOp>(op))
@@ -45,15 +45,29 @@ public:
   }
 
 private:
-  void visitAccess(AccessOpInterface access, Pending &pending) {
+  static void synchronizeBefore(Operation *op, Pending &pending) {
+    Builder b(op);
+    BarrierOp::create(b);
+    pending.clear();
+  }
+
+  /// A product in the background reads until it is waited for.
+  bool readsStash(Operation *op) const {
+    return (isa<MmaWaitOp>(op) && hasStashes) ||
+           (isa<MmaOp, UnstashOp>(op) &&
+            llvm::any_of(op->getOperands(), [](Value in) { return in.getDefiningOp<StashOp>(); }));
+  }
+
+  void visitAccess(Operation *op, Pending &pending) {
+    auto access = dyn_cast<AccessOpInterface>(op);
     if (llvm::any_of(pending, [&](auto earlier) {
-          return races(cast<AccessOpInterface>(earlier.first), access, earlier.second);
-        })) {
-      Builder b(access);
-      BarrierOp::create(b);
-      pending.clear();
-    }
-    pending.insert({access, nullptr});
+          auto first = dyn_cast<AccessOpInterface>(earlier.first);
+          // Stashes share their memory, so any may take the place of one that was read.
+          return first && access ? races(first, access, earlier.second)
+                                 : !first && !access && isa<StashOp>(earlier.first) != isa<StashOp>(op);
+        }))
+      synchronizeBefore(op, pending);
+    pending.insert({op, nullptr});
   }
 
   void visitBranch(scf::IfOp op, Pending &pending) {
@@ -65,6 +79,8 @@ private:
 
   /// Two trips show every pair of accesses. The loop may end after any of its regions.
   void visitLoop(Operation *loop, Pending &atExit) {
+    if (llvm::any_of(atExit, [](auto earlier) { return isa<StashOp>(earlier.first); }))
+      synchronizeBefore(loop, atExit);
     Pending pending = atExit;
     for (int trip = 0; trip < 2; ++trip) {
       for (Region &region : loop->getRegions()) {
@@ -99,6 +115,7 @@ private:
 
   IndexAnalysis indices;
   DependenceAnalysis dependences;
+  bool hasStashes;
 };
 
 struct PlaceBarriersPass : impl::PlaceBarriersPassBase<PlaceBarriersPass> {

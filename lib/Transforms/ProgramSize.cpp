@@ -96,7 +96,8 @@ unsigned chooseCpuChunk(func::FuncOp kernel) { return Workload(kernel).elementBi
 GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   const Workload work(kernel);
   const auto whole = static_cast<unsigned>(work.bits);
-  if (whole <= alwaysWholeBits + (work.combines ? 0 : 1))
+  // A kernel with dots gets as many threads as its tiles need.
+  if (whole <= alwaysWholeBits + (work.combines ? 0 : 1) || containsOp<DotOp>(kernel))
     return {whole};
   // Registers are fastest for a row that fills its tile, up to half of a multiprocessor's. A row
   // that does not fill it would waste them, and is read again from the cache in chunks instead.

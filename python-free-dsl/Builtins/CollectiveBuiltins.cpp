@@ -64,11 +64,19 @@ template <typename Op> Value combineAlongAxis(BuiltinCall &call) {
   return Value::of(std::move(results));
 }
 
+Value dot(BuiltinCall &call) {
+  const Tensor sums = call.tensor("acc");
+  auto op = ir::DotOp::create(call.builder(), call.tensor("a").ir, call.tensor("b").ir, sums.ir,
+                              call.flag("is_tf32"));
+  requireValid(op);
+  return Tensor{op, sums.type};
+}
+
 } // namespace
 
 ArrayRef<NamedBuiltin> getCollectiveBuiltins() {
   static const auto builtins = std::to_array<NamedBuiltin>(
-      {{"_reduce", combineAlongAxis<ir::ReduceOp>}, {"_scan", combineAlongAxis<ir::ScanOp>}});
+      {{"_dot", dot}, {"_reduce", combineAlongAxis<ir::ReduceOp>}, {"_scan", combineAlongAxis<ir::ScanOp>}});
   return builtins;
 }
 

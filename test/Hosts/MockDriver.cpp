@@ -109,6 +109,7 @@ Result cuLibraryUnload(Handle library) {
 }
 Result cuLibraryGetKernel(Handle *kernel, Handle library) { return give(kernel, library); }
 Result cuKernelGetFunction(Handle *function, Handle kernel) { return give(function, kernel); }
+Result cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks) { return give(blocks, 1); }
 Result cuLaunchKernelEx(const LaunchConfig *config, Handle function) {
   std::printf("launch %s on GPU %d%s\n", static_cast<std::string *>(function)->c_str(),
               currentDevice(), config->attributeCount ? ", early" : "");

@@ -35,8 +35,10 @@ using Companions = DenseMap<Value, SmallVector<Value>>;
 Operation *addCompanions(Operation *op, function_ref<SmallVector<Type>(Carried)> getTypes,
                          Companions &companions);
 
-/// Erases the ops and variables that no write, assertion or loop exit depends on. The effects of
-/// the `replaced` ops do not count.
+/// The ops that a write, an assertion or a loop exit depends on. The effects of the `replaced` ops
+/// do not count.
+DenseSet<Operation *> findLiveOps(Operation *kernel, const DenseSet<Operation *> &replaced);
+/// Erases all other ops, and the variables that only they use.
 void eraseDeadCode(Operation *kernel, const DenseSet<Operation *> &replaced = {});
 
 } // namespace tile::ir

@@ -16,7 +16,7 @@ void registerPassesAndPipelines();
 void buildInlinePipeline(OpPassManager &module);
 void buildOptimizePipeline(OpPassManager &module);
 /// These two start from optimised tile IR. `level` is that of x86-64, or 0 for this machine's.
-void buildGpuPipeline(OpPassManager &module);
+void buildGpuPipeline(OpPassManager &module, unsigned arch = 90);
 void buildCpuPipeline(OpPassManager &module, unsigned level = 0);
 /// These two start from the end of `buildGpuPipeline`.
 void buildNvvmPipeline(OpPassManager &module, unsigned arch);

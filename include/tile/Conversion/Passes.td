@@ -23,6 +23,7 @@ def VectorizePass : Tile_ConversionPass<"tile-vectorize"> {
     Expects a kernel that is strip-mined for the CPU. A tile becomes a vector. An access is masked only
     in the chunks that its mask cuts.
   }];
+  let options = [Option<"cpuLevel", "cpu-level", "unsigned", "0", "The x86-64 level of the host, or 0 for this machine's">];
 }
 
 def ExpandArithmeticPass : Tile_ConversionPass<"tile-expand-arithmetic"> {
@@ -41,6 +42,7 @@ def ThreadsToNvvmPass : Tile_ConversionPass<"tile-threads-to-nvvm"> {
   let description = [{
     Expects `gpu.func`s. Leaves only upstream's ops, for `tile-convert-to-nvvm`.
   }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect", "::mlir::vector::VectorDialect"];
   let options = [Option<"arch", "arch", "unsigned", "90", "The compute capability times ten">];
 }
 

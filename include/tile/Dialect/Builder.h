@@ -76,6 +76,12 @@ public:
 
   /// A scalar counts as a tile of one element.
   Value reshape(Value tile, ArrayRef<int64_t> shape);
+  /// Swaps the last two dimensions.
+  Value transpose(Value tile);
+  /// Extends numbers with their sign.
+  Value widen(Value a, Type element) {
+    return element.isInteger() ? resize(a, getElementBits(element), true) : convertFloat(a, element);
+  }
   /// The 1-D tile whose index bit `i` is bit `map[i]` of `tile`. `map` names each of those bits.
   Value rearrange(Value tile, ArrayRef<int8_t> map);
   /// Applies the combiner of a collective op to scalars, tiles or vectors.

@@ -13,7 +13,7 @@ inline constexpr int64_t formatVersion = 1;
 /// The names of the attributes. The dialect's description says what each means.
 namespace attr {
 inline constexpr StringLiteral version = "tile.version", parameters = "tile.parameters",
-                               constants = "tile.constants", numWarps = "tile.num_warps",
+                               constants = "tile.constants", numWarps = "tile.num_warps", numStages = "tile.num_stages",
                                noContract = "tile.no_contract", disjoint = "tile.disjoint",
                                smallBuffers = "tile.small_buffers", name = "tile.name",
                                type = "tile.type", multipleOf = "tile.multiple_of",
@@ -25,7 +25,7 @@ inline constexpr StringLiteral threads = "tile.threads",
                                sharedBytes = "tile.shared_bytes",
                                workspaceBytes = "tile.workspace_bytes", sites = "tile.sites",
                                maxRegisters = "tile.max_registers", chunks = "tile.chunks",
-                               rotated = "tile.rotated";
+                               rotated = "tile.rotated", sharedLimit = "tile.shared_limit", stages = "tile.stages", loader = "tile.loader", persistent = "tile.persistent";
 } // namespace attr
 
 /// The value of an integer attribute, or `fallback`.
@@ -46,6 +46,11 @@ Assumptions getAssumptions(func::FuncOp kernel);
 /// Adds to the promises that the kernel already has.
 void addAssumptions(func::FuncOp kernel, const Assumptions &assumptions);
 void setOptions(func::FuncOp kernel, const CompileOptions &options);
+
+/// The stages of each channel of a kernel.
+ArrayRef<int32_t> getChannelStages(func::FuncOp kernel);
+/// Checks that each stash has its offset, and each channel its stages.
+LogicalResult verifyAllocated(func::FuncOp kernel);
 
 enum class Layouts : uint8_t { Absent, Present, Either };
 

@@ -54,6 +54,9 @@ struct Layout {
   /// The layout of the tile that results when `map` renames or drops index bits.
   Layout project(ArrayRef<int8_t> map) const;
 
+  /// Whether `other` differs at most by two lane bits that trade places with register bits, which
+  /// takes shuffles and no memory.
+  bool isNear(const Layout &other) const;
   bool operator==(const Layout &) const = default;
 };
 

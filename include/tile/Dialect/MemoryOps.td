@@ -140,10 +140,13 @@ def Tile_BarrierOp : Tile_Op<"barrier", [MemoryEffects<[MemRead, MemWrite]>]> {
   let description = [{
     Their earlier accesses are then visible to each other. Other programs in the block go on, which
     is why this is not `gpu.barrier`. `tile-place-barriers` adds all that program order needs.
+    In per-thread IR it may be for only a `team` of `threads`: a kernel, its loader, or one warp.
 
     ```mlir
     tile.barrier
     ```
   }];
+  let arguments = (ins DefaultValuedOptionalAttr<I32Attr, "0">:$team, OptionalAttr<I32Attr>:$threads);
+  let builders = [OpBuilder<(ins), [{ build($_builder, $_state, 0U, nullptr); }]>];
   let assemblyFormat = "attr-dict";
 }

@@ -33,6 +33,8 @@ Type withElement(Type type, Type element);
 /// A tile, or `element` itself for an empty shape.
 Type getTileType(ArrayRef<int64_t> shape, Type element);
 Type getMaskType(Type type);
+/// The tile in a shared tile. Any other type stays as it is.
+Type getHeldType(Type type);
 /// What a load through `pointers` gives.
 Type getPointeeType(Type pointers);
 /// The width of an element; 64 for pointers and `index`.
@@ -67,5 +69,12 @@ bool isCommutative(Region &combiner);
 /// The scalar attribute that every element of a constant equals, or null.
 TypedAttr getUniformConstant(Value value);
 std::optional<int64_t> getConstantInteger(Value value);
+/// Whether `value` is a constant with no bit set.
+bool isZeroConstant(Value value);
+
+template <typename... Ops> bool containsOp(Operation *root) {
+  return root->walk([](Operation *op) { return WalkResult(failure(isa<Ops...>(op))); })
+      .wasInterrupted();
+}
 
 } // namespace tile::ir

@@ -30,6 +30,7 @@ def Tile_Dialect : Dialect {
     | `tile.parameters` | kernel | The names of all parameters in order, constants included. |
     | `tile.constants` | kernel | The values of the constant parameters, as source text. |
     | `tile.num_warps` | kernel | A hint for the warps of one program. |
+    | `tile.num_stages` | kernel | The most tiles of one load that are in shared memory at a time. |
     | `tile.no_contract` | kernel | Multiplies and adds stay apart. |
     | `tile.disjoint` | kernel | Promise: no written buffer overlaps another argument. |
     | `tile.small_buffers` | kernel | Promise: offsets fit in 32 bits, and so does `program_id(0)` times the largest tile. |
@@ -60,6 +61,28 @@ def Tile_PointerType : TypeDef<Tile_Dialect, "Pointer"> {
   }]>];
   let assemblyFormat = "`<` $pointee `>`";
   let genVerifyDecl = 1;
+}
+
+def Tile_SharedType : TypeDef<Tile_Dialect, "Shared"> {
+  let mnemonic = "shared";
+  let summary = "shared tile";
+  let description = [{
+    A matrix, or a batch of them, in a GPU's shared memory, as in `!tile.shared<tensor<64x64xf16>>`.
+    It is cut into strips of columns that are at most 128 bytes wide. Each strip is in row-major order,
+    with the XOR swizzle that `wgmma` reads and that keeps `ldmatrix` free of bank conflicts.
+  }];
+  let parameters = (ins "::mlir::Type":$tile);
+  let builders = [TypeBuilderWithInferredContext<(ins "::mlir::Type":$tile), [{
+    return $_get(tile.getContext(), tile);
+  }]>];
+  let assemblyFormat = "`<` $tile `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// The period of the swizzle.
+    static constexpr uint32_t alignment = 1024;
+    /// A multiple of `alignment`.
+    uint32_t getBytes() const;
+  }];
 }
 
 def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout"> {
@@ -104,6 +127,15 @@ def Tile_Space : Tile_Enum<"Space", "memory space", [
 
 def Tile_ShuffleMode : Tile_Enum<"ShuffleMode", "how a shuffle names its source lane", [
   I32EnumAttrCase<"Xor", 0, "xor">, I32EnumAttrCase<"Index", 1, "index">]>;
+
+def Tile_MmaUnit : Tile_Enum<"MmaUnit", "who runs one instruction of a matrix product", [
+  I32EnumAttrCase<"Thread", 0, "thread">, I32EnumAttrCase<"Warp", 1, "warp">,
+  I32EnumAttrCase<"Warpgroup", 2, "warpgroup">]>;
+def Tile_Fence : Tile_Enum<"Fence", "what a fence orders", [
+  I32EnumAttrCase<"Copies", 0, "copies">, I32EnumAttrCase<"Stores", 1, "stores">]>;
+def Tile_MbarrierAction : Tile_Enum<"MbarrierAction", "action on an mbarrier", [
+  I32EnumAttrCase<"Init", 0, "init">, I32EnumAttrCase<"Arrive", 1, "arrive">,
+  I32EnumAttrCase<"ArriveLater", 2, "arrive_later">, I32EnumAttrCase<"Wait", 3, "wait">]>;
 
 def Tile_AnyTile : Type<CPred<"::tile::ir::isTileType($_self)">, "tile", "::mlir::RankedTensorType">;
 def Tile_Element : AnyTypeOf<[AnySignlessInteger, AnyFloat, Tile_PointerType], "scalar">;

@@ -28,9 +28,25 @@ enum SimAccess : uint8_t { Write = 1, Shared = 2, Polls = 4 };
 void failAssertion(uint32_t site, uint32_t x, uint32_t y, uint32_t z);
 /// Checks an access before it is made, and lets other threads run if it polls.
 void simAccess(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site);
-/// Waits for all threads of the program.
-void simBarrier(uint32_t site);
+/// Waits for the `threads` of one team of the program. A team of 32 is the caller's warp.
+void simBarrier(uint32_t team, uint32_t threads, uint32_t site);
 /// Returns the value that lane `source` of the program's warp passed.
 uint32_t simShuffle(uint32_t value, uint32_t source, uint32_t site);
+
+/// In the order of `tile::ir::MbarrierAction`.
+enum class SimMbarrierAction : uint8_t { Init, Arrive, ArriveLater, Wait };
+/// The flags of `simWgmma`.
+enum SimWgmma : uint8_t { RowsAreFast = 1, ColumnsAreFast = 2, TakesWords = 4 };
+
+// These do what the `tile.thread_*` ops of the same names do, at once. `words` holds the op's
+// registers in order, and gets its results in the place of the last ones. An element is a `DType`.
+void simCopy(uint64_t target, uint64_t source, uint32_t bytes, uint32_t size, uint32_t site);
+void simMbarrier(uint32_t action, uint64_t address, uint32_t value, uint32_t site);
+void simLoadMatrix(uint32_t *words, uint32_t count, uint32_t transposes, uint64_t address,
+                   uint32_t site);
+void simMma(uint32_t *words, uint32_t element, uint32_t site);
+/// One step. `words` has room for 4 of `a`, which count only with `TakesWords`, and then the sums.
+void simWgmma(uint32_t *words, uint32_t sums, uint32_t elementA, uint32_t elementB, uint64_t a,
+              uint64_t b, uint32_t flags, uint32_t site);
 
 } // namespace tile::host

@@ -64,6 +64,10 @@ struct LaunchDescriptor {
   /// It starts with `griddepcontrol.wait`, so it may be launched before the kernel ahead of it
   /// ends.
   bool awaitsPredecessor = false;
+  /// Each block runs programs until none is left, so a launch may have any number of blocks along x.
+  bool isPersistent = false;
+  /// It has instructions that newer GPUs lack.
+  bool needsOwnArch = false;
   std::vector<Site> sites;
 
   size_t packedBytes() const { return hiddenOffset + sizeof(HiddenArguments); }

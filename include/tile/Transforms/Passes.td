@@ -31,7 +31,40 @@ def ContractPass : Tile_KernelPass<"tile-contract"> {
     An `f32` or `f64` product with one use, in an add or subtract of the same block, becomes a
     `math.fma` and is no longer rounded. No later stage fuses, so all targets agree. Does nothing under
     `tile.no_contract`.
+    An add to the result of a `tile.dot` becomes its addend, except with fp8, whose tensor cores add
+    with fewer digits.
   }];
+}
+
+def StageDotsPass : Tile_KernelPass<"tile-stage-dots"> {
+  let summary = "Move the matrices of each `tile.dot` into scratch memory, for the CPU";
+  let description = [{
+    The factors are widened to the type of the sums and packed where they are made. Sums that a loop
+    only adds to stay in memory for the whole loop.
+  }];
+}
+
+def PlanDotsPass : Tile_KernelPass<"tile-plan-dots"> {
+  let summary = "Choose the threads of a kernel with dots, and the instructions of each dot";
+  let description = [{
+    Each `tile.dot` becomes a `tile.mma`. Its factors are stashed in shared memory the way they lie in
+    global memory, where the instruction allows. A 16-bit `a` that the loop computes stays in registers.
+  }];
+  let options = [Option<"arch", "arch", "unsigned", "90", "The compute capability times ten">];
+}
+
+def StreamLoadsPass : Pass<"tile-stream-loads", "::mlir::ModuleOp"> {
+  let summary = "Give the loads that feed a loop of products to warps of their own";
+  let description = [{
+    Expects planned dots. The *loader* is a copy of the kernel that keeps only those loads, with the
+    addresses and control flow that they need, and sends each tile through a channel. It runs ahead as
+    far as the channels have room, which pipelines any nest of loops and branches without rewriting it.
+
+    A kernel gets no loader if those loads depend on a product or may follow a write to their buffer,
+    or if it asserts or waits for other programs. If all its programs take the same trips, it becomes
+    `tile.persistent`: a block runs one program after another, and loads for the next meanwhile.
+  }];
+  let dependentDialects = ["::tile::ir::TileDialect"];
 }
 
 def RotateRowsPass : Tile_KernelPass<"tile-rotate-rows"> {
@@ -83,6 +116,22 @@ def AssignLayoutsPass : Tile_KernelPass<"tile-assign-layouts"> {
     first, and each spreads to all that it reaches. Index arithmetic is copied into every layout that
     needs it. Afterwards every tile has a layout, and data changes threads only at a collective op or
     a `tile.convert_layout`.
+  }];
+}
+
+def AllocateSharedPass : Tile_KernelPass<"tile-allocate-shared"> {
+  let summary = "Fit the stashes and the stages of the channels into shared memory";
+  let description = [{
+    Expects layouts. Stashes that are not alive together share memory. A channel in an innermost loop
+    gets `tile.num_stages` stages, at least 2, or as many as fit. It fails if one stage does not fit.
+  }];
+}
+
+def PlaceWaitsPass : Tile_KernelPass<"tile-place-waits"> {
+  let summary = "Wait for each background product as late as possible, then release what it read";
+  let description = [{
+    Expects allocated shared memory. A product whose result only goes to the next trip of its loop is
+    still running when that trip starts its own.
   }];
 }
 

@@ -4,9 +4,13 @@
 
 namespace tile::ir {
 
+Value locateField(Builder &b, Value pointer, size_t offset) {
+  return LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer,
+                             LLVM::GEPArg(static_cast<int32_t>(offset)));
+}
+
 Value loadField(Builder &b, Value pointer, size_t offset, Type type) {
-  const Value field = LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer,
-                                          LLVM::GEPArg(static_cast<int32_t>(offset)));
+  const Value field = locateField(b, pointer, offset);
   return fromStored(b, LLVM::LoadOp::create(b, b.getIntegerType(8 * getElementBytes(type)), field),
                     type);
 }

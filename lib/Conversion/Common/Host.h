@@ -20,6 +20,7 @@ private:
   uint32_t offset = 0;
 };
 
+Value locateField(Builder &b, Value pointer, size_t offset);
 Value loadField(Builder &b, Value pointer, size_t offset, Type type);
 Value toPointer(Builder &b, Value address);
 

@@ -1,9 +1,9 @@
 // Accesses are inline PTX, since LLVM has neither predicated loads nor cache hints.
-#include "Common/Host.h"
-#include "Common/Registers.h"
+#include "Threads/Instruction.h"
+#include "Threads/MatrixOps.h"
 #include "tile/Runtime/LaunchDescriptor.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace tile::ir {
@@ -12,52 +12,6 @@ namespace tile::ir {
 #include "tile/Conversion/Passes.h.inc"
 
 namespace {
-
-/// One instruction, built up with its operands.
-class Instruction {
-public:
-  explicit Instruction(Builder &b) : b(b) {}
-
-  /// Results come before all inputs. Each gives the text that names it.
-  std::string result(Type type) {
-    results.push_back(type);
-    return add("=" + getConstraint(type));
-  }
-  std::string input(Value value) {
-    operands.push_back(value);
-    return add(getConstraint(value.getType()));
-  }
-  /// The value that a result keeps if the instruction does not run.
-  void preset(size_t result, Value value) {
-    operands.push_back(value);
-    add(std::to_string(result));
-  }
-  std::string address(Space space, Value value) {
-    return "[" + input(space == Space::Shared ? b.resize(value, 32, false) : value) + "]";
-  }
-  std::string guard(Value predicate) {
-    return getConstantInteger(predicate).value_or(0) ? "" : "@" + input(predicate) + " ";
-  }
-
-  SmallVector<Value> emit(const Twine &text) {
-    return emitPtx(b, text, llvm::join(constraints, ","), results, operands, false);
-  }
-
-private:
-  static std::string getConstraint(Type type) {
-    const unsigned bits = getElementBits(type);
-    return bits == 1 ? "b" : bits == 16 ? "h" : bits == 32 ? "r" : "l";
-  }
-  std::string add(std::string constraint) {
-    constraints.push_back(std::move(constraint));
-    return "$" + std::to_string(constraints.size() - 1);
-  }
-
-  Builder &b;
-  SmallVector<std::string> constraints;
-  SmallVector<Type> results;
-  SmallVector<Value> operands;
-};
 
 /// The registers of an access. PTX has none narrower than 16 bits.
 class Words {
@@ -99,14 +53,11 @@ template <typename Op> std::string getQualifiers(Op op, bool isVolatile) {
   return eviction ? text + ".L1::" + stringifyEviction(*eviction).str() : text;
 }
 
-std::string braced(ArrayRef<std::string> names) { return "{" + llvm::join(names, ", ") + "}"; }
-
 Value lowerLoad(Builder &b, ThreadLoadOp op) {
   const Words words(op.getType());
   const SmallVector<Value> others = words.split(b, op.getOther());
   Instruction ptx(b);
-  const std::string targets =
-      braced(llvm::map_to_vector(others, [&](Value word) { return ptx.result(word.getType()); }));
+  const std::string targets = ptx.results(ValueRange(others).getTypes());
   const std::string guard = ptx.guard(op.getPredicate()),
                     address = ptx.address(op.getSpace(), op.getAddress());
   if (!guard.empty())
@@ -121,8 +72,7 @@ void lowerStore(Builder &b, ThreadStoreOp op) {
   Instruction ptx(b);
   const std::string guard = ptx.guard(op.getPredicate()),
                     address = ptx.address(op.getSpace(), op.getAddress());
-  const std::string sources = braced(llvm::map_to_vector(
-      words.split(b, op.getValue()), [&](Value word) { return ptx.input(word); }));
+  const std::string sources = ptx.inputs(words.split(b, op.getValue()));
   ptx.emit(guard + "st" + getQualifiers(op, false) + words.suffix() + " " + address + ", " +
            sources + ";");
 }
@@ -215,7 +165,9 @@ public:
       if (!isa_and_present<TileDialect>(op->getDialect()))
         return;
       Builder b(op);
-      if (const Value result = lower(b, op))
+      if (const std::optional<SmallVector<Value>> results = lowerMatrixOpToNvvm(b, op, arch))
+        op->replaceAllUsesWith(*results);
+      else if (const Value result = lower(b, op))
         op->getResult(0).replaceAllUsesWith(result);
       if (op->use_empty())
         op->erase();
@@ -240,10 +192,13 @@ private:
           return lowerFail(b, fail, sites.add(fail.getLoc(), fail.getMessage())), Value();
         })
         .Case([&](SharedBaseOp) { return getSharedBase(b); })
-        .Case([&](BarrierOp) {
-          return threads <= warpSize
-                     ? callIntrinsic(b, "bar.warp.sync", {}, members)
-                     : callIntrinsic(b, "barrier.cta.sync.aligned.all", {}, b.i32(0));
+        .Case([&](BarrierOp barrier) {
+          const std::optional<uint32_t> count = barrier.getThreads();
+          if (count.value_or(threads) <= warpSize)
+            return callIntrinsic(b, "bar.warp.sync", {}, members);
+          return count ? callIntrinsic(b, "barrier.cta.sync.aligned.count", {},
+                                       {b.i32(barrier.getTeam()), b.i32(*count)})
+                       : callIntrinsic(b, "barrier.cta.sync.aligned.all", {}, b.i32(0));
         })
         .Case([&](ThreadShuffleOp shuffle) {
           // The high byte keeps lanes within segments as wide as the program.
@@ -264,7 +219,7 @@ private:
     if (!global) {
       Builder atTop(function);
       global = LLVM::GlobalOp::create(atTop, LLVM::LLVMArrayType::get(b.getI8Type(), 0), false,
-                                      LLVM::Linkage::External, name, Attribute(), 16,
+                                      LLVM::Linkage::External, name, Attribute(), SharedType::alignment,
                                       sharedAddressSpace);
     }
     return LLVM::PtrToIntOp::create(b, b.getI64Type(), LLVM::AddressOfOp::create(b, global));

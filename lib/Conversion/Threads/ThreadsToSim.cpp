@@ -1,5 +1,5 @@
-#include "Common/Host.h"
 #include "Common/Registers.h"
+#include "Threads/MatrixOps.h"
 #include "tile/Runtime/HostCalls.h"
 
 namespace tile::ir {
@@ -22,7 +22,7 @@ public:
     auto entry = func::FuncOp::create(b, getHostEntryName(function.getName()),
                                       b.getFunctionType({pointer, pointer}, {}));
     for (StringRef name :
-         {attr::threads, attr::programsPerBlock, attr::sharedBytes, attr::workspaceBytes})
+         {attr::threads, attr::programsPerBlock, attr::sharedBytes, attr::workspaceBytes, attr::persistent})
       if (Attribute value = function->getAttr(name))
         entry->setAttr(name, value);
     Block *body = entry.addEntryBlock();
@@ -38,7 +38,10 @@ public:
 
     entry.walk([&](Operation *op) {
       Builder at(op);
-      if (const std::optional<Value> result = lower(at, op)) {
+      if (const std::optional<SmallVector<Value>> results = lowerMatrixOpToSim(at, op, sites)) {
+        op->replaceAllUsesWith(*results);
+        op->erase();
+      } else if (const std::optional<Value> result = lower(at, op)) {
         if (*result)
           op->getResult(0).replaceAllUsesWith(*result);
         op->erase();
@@ -91,7 +94,11 @@ private:
         .Case([&](SharedBaseOp) {
           return loadField(b, registers, offsetof(SimRegisters, sharedMemory), b.getI64Type());
         })
-        .Case([&](BarrierOp) { return callExternal(b, "tile_sim_barrier", nullptr, addSite(b)); })
+        .Case([&](BarrierOp barrier) {
+          const int64_t threads = barrier.getThreads().value_or(getInteger(function, attr::threads, 1));
+          return callExternal(b, "tile_sim_barrier", nullptr,
+                              {b.i32(barrier.getTeam()), b.i32(threads), addSite(b)});
+        })
         .Case([&](ThreadShuffleOp shuffle) {
           Value source = shuffle.getLane();
           if (shuffle.getMode() == ShuffleMode::Xor)

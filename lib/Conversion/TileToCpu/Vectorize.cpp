@@ -11,8 +11,8 @@ namespace {
 
 class Vectorizer {
 public:
-  Vectorizer(func::FuncOp kernel, Companions companions)
-      : kernel(kernel), companions(std::move(companions)), vectors(kernel) {}
+  Vectorizer(func::FuncOp kernel, Companions companions, unsigned cpuLevel)
+      : kernel(kernel), companions(std::move(companions)), vectors(kernel), cpuLevel(cpuLevel) {}
 
   LogicalResult run() {
     if (failed(visit(kernel.front())))
@@ -40,6 +40,7 @@ private:
         .Case([&](LoadOp load) { vectorizeLoad(vectors, load); })
         .Case([&](StoreOp store) { vectorizeStore(vectors, store); })
         .Case([&](ReduceOp reduce) { vectorizeReduce(vectors, reduce); })
+        .Case([&](ScratchDotOp dot) { vectorizeDot(vectors, dot, cpuLevel); })
         .Case([&](ScanOp scan) { vectorizeScan(vectors, scan); })
         .Case([&](AtomicOp atomic) { vectorizeAtomic(vectors, atomic); })
         .Case([&](BarrierOp) { vectors.replaced.insert(op); })
@@ -138,13 +139,16 @@ private:
   /// The vector variable that stands for each tile variable.
   Companions companions;
   Vectors vectors;
+  const unsigned cpuLevel;
 };
 
-LogicalResult vectorize(func::FuncOp kernel) {
+LogicalResult vectorize(func::FuncOp kernel, unsigned cpuLevel) {
   constexpr unsigned maxVectorBits = 8;
   if (failed(verifyKernel(kernel, Layouts::Absent)))
     return failure();
   const WalkResult sizes = kernel.walk([](Operation *op) -> WalkResult {
+    if (isa<DotOp, MmaOp, MmaWaitOp, StashOp, SendOp, ReceiveOp, ReleaseOp>(op))
+      return op->emitError("the CPU needs its dots as tile-stage-dots leaves them");
     if (llvm::any_of(op->getResults(),
                      [](Value result) { return getIndexBits(result) > maxVectorBits; }))
       return op->emitError("the tile is too large for a vector; run tile-strip-mine first");
@@ -164,13 +168,15 @@ LogicalResult vectorize(func::FuncOp kernel) {
         },
         companions);
   });
-  return Vectorizer(kernel, std::move(companions)).run();
+  return Vectorizer(kernel, std::move(companions), cpuLevel).run();
 }
 
 struct VectorizePass : impl::VectorizePassBase<VectorizePass> {
+  using Base::Base;
+
   void runOnOperation() override {
     for (func::FuncOp kernel : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
-      if (failed(vectorize(kernel)))
+      if (failed(vectorize(kernel, cpuLevelOf({DeviceKind::Cpu, cpuLevel}))))
         return signalPassFailure();
   }
 };

@@ -35,6 +35,7 @@ Value permuteVector(Builder &b, Value vector, unsigned resultBits,
 void vectorizeLoad(Vectors &vectors, LoadOp op);
 void vectorizeStore(Vectors &vectors, StoreOp op);
 void vectorizeAtomic(Vectors &vectors, AtomicOp op);
+void vectorizeDot(Vectors &vectors, ScratchDotOp op, unsigned cpuLevel);
 void vectorizeReduce(Vectors &vectors, ReduceOp op);
 void vectorizeScan(Vectors &vectors, ScanOp op);
 

@@ -1,4 +1,4 @@
-#include "TileToGpu/Program.h"
+#include "TileToGpu/Channels.h"
 #include "TileToGpu/Schedule.h"
 #include "tile/Analysis/Carried.h"
 #include "tile/Analysis/KernelSummary.h"
@@ -64,8 +64,8 @@ void lowerPrint(Program &program, PrintOp op) {
 
 class Distributor {
 public:
-  Distributor(Program &program, Companions registers)
-      : program(program), registers(std::move(registers)) {}
+  Distributor(Program &program, Channels &channels, Companions registers)
+      : program(program), channels(channels), registers(std::move(registers)) {}
 
   LogicalResult visit(Block &block) {
     const DenseMap<Operation *, LoadGroup> groups = scheduleLoads(block);
@@ -117,10 +117,19 @@ private:
       return lowerStore(program, store);
     if (auto atomic = dyn_cast<AtomicOp>(op))
       return lowerAtomic(program, atomic);
+    if (auto send = dyn_cast<SendOp>(op))
+      return channels.lowerSend(program, send);
     if (isControlFlow(op))
       return lowerControlFlow(op);
     Builder b(op);
     llvm::TypeSwitch<Operation *>(op)
+        .Case([](LoadOp) { /* It is in no group, so its `tile.send` lowers it. */ })
+        .Case([&](MmaOp product) { lowerMma(program, product); })
+        .Case([&](MmaWaitOp wait) { lowerMmaWait(program, wait); })
+        .Case([&](StashOp stash) { lowerStash(program, stash); })
+        .Case([&](UnstashOp unstash) { lowerUnstash(program, unstash); })
+        .Case([&](ReceiveOp receive) { channels.lowerReceive(receive); })
+        .Case([&](ReleaseOp release) { channels.lowerRelease(release); })
         .Case([&](ReduceOp reduce) { lowerReduce(program, reduce); })
         .Case([&](ScanOp scan) { lowerScan(program, scan); })
         .Case([&](InlineAsmOp ptx) { lowerInlineAsm(program, ptx); })
@@ -163,14 +172,13 @@ private:
   }
 
   Program &program;
+  Channels &channels;
   /// The scalar variables that stand for each tile variable.
   Companions registers;
 };
 
-LogicalResult distribute(func::FuncOp kernel, gpu::GPUModuleOp module) {
-  if (failed(verifyKernel(kernel, Layouts::Present)))
-    return failure();
-  const bool waits = describeKernel(kernel).waits;
+/// Gives each tile variable a scalar variable for each register.
+Companions prepare(func::FuncOp kernel) {
   lowerMaskTests(kernel);
   Companions registers;
   kernel.walk([&](Operation *op) {
@@ -183,17 +191,53 @@ LogicalResult distribute(func::FuncOp kernel, gpu::GPUModuleOp module) {
         },
         registers);
   });
-  Program program(kernel);
-  if (failed(Distributor(program, std::move(registers)).visit(kernel.front())))
+  return registers;
+}
+
+/// Checks what no single op's verifier can.
+LogicalResult verifyTeam(func::FuncOp kernel, func::FuncOp loader) {
+  if (failed(verifyKernel(kernel, Layouts::Present)) || failed(verifyAllocated(kernel)) ||
+      (loader && failed(verifyKernel(loader, Layouts::Present))))
     return failure();
-  makeGpuFunction(program, module, waits);
+  if (containsOp<DotOp, ScratchDotOp, SendOp>(kernel) ||
+      (loader && containsOp<DotOp, ScratchDotOp, MmaOp, StashOp, ReceiveOp, ReleaseOp>(loader)))
+    return kernel.emitError("the dots are not as tile-plan-dots and tile-stream-loads leave them");
+  if (loader ? loader.getArgumentTypes() != kernel.getArgumentTypes() ||
+                   getInteger(loader, attr::threads) < 1 << laneBits ||
+                   getInteger(loader, attr::threads) > getInteger(kernel, attr::threads)
+             : containsOp<ReceiveOp>(kernel))
+    return kernel.emitError("channels need a loader with the kernel's arguments, and with at least "
+                            "a warp and at most the kernel's threads");
+  return success();
+}
+
+LogicalResult distribute(func::FuncOp kernel, gpu::GPUModuleOp module) {
+  const auto name = kernel->getAttrOfType<FlatSymbolRefAttr>(attr::loader);
+  const auto loader = name ? SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(kernel, name) : nullptr;
+  if (failed(verifyTeam(kernel, loader)))
+    return failure();
+  const bool waits = describeKernel(kernel).waits;
+  Companions registers = prepare(kernel);
+  Program program(kernel);
+  Channels channels(program);
+  if (failed(Distributor(program, channels, std::move(registers)).visit(kernel.front())))
+    return failure();
+  if (!loader)
+    return makeGpuFunction(program, module, waits), success();
+
+  registers = prepare(loader);
+  Program loading(loader, &program);
+  if (failed(Distributor(loading, channels, std::move(registers)).visit(loading.kernel.front())))
+    return failure();
+  makeGpuFunction(program, loading, channels, module);
   return success();
 }
 
 struct DistributePass : impl::DistributePassBase<DistributePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    const auto kernels = llvm::to_vector(module.getOps<func::FuncOp>());
+    auto kernels = llvm::to_vector(module.getOps<func::FuncOp>());
+    llvm::erase_if(kernels, [](func::FuncOp one) { return one.isPrivate() && containsOp<SendOp>(one); });
     if (kernels.empty()) {
       module.emitError("there is no kernel to distribute");
       return signalPassFailure();

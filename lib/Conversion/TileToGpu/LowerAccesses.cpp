@@ -125,6 +125,18 @@ public:
     }
   }
 
+  /// Zero unless a piece is cut.
+  Value countBytes(const Rivals &rivals) {
+    arith::CmpIOp range = rivals.front()->piece->range;
+    const Value bound = program.get(range.getRhs(), rivals.front()->piece->rangeIndex),
+                start = pickCut(rivals, [&](const Moved &one) {
+                  return program.get(range.getLhs(), one.piece->rangeIndex);
+                });
+    const Value count = b.resize(b.sub(bound, start), 32, true);
+    const Value bytes = b.mul(count, getElementBytes(element));
+    return b.select(isAnyCut(b, rivals), bytes, b.i32(0));
+  }
+
   AccessOpInterface op;
   SmallVector<Piece, 4> pieces;
   /// The register bits along which a load reads one element over and over. They get no pieces.
@@ -180,18 +192,6 @@ private:
   }
   Value pickAddress(const Rivals &rivals) {
     return pickCut(rivals, [](const Moved &one) { return one.piece->address; });
-  }
-
-  /// Zero unless a piece is cut.
-  Value countBytes(const Rivals &rivals) {
-    arith::CmpIOp range = rivals.front()->piece->range;
-    const Value bound = program.get(range.getRhs(), rivals.front()->piece->rangeIndex),
-                start = pickCut(rivals, [&](const Moved &one) {
-                  return program.get(range.getLhs(), one.piece->rangeIndex);
-                });
-    const Value count = b.resize(b.sub(bound, start), 32, true);
-    const Value bytes = b.mul(count, getElementBytes(element));
-    return b.select(isAnyCut(b, rivals), bytes, b.i32(0));
   }
 
   Value getOthers(ArrayRef<uint32_t> elements) {
@@ -304,6 +304,55 @@ LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> l
     program.replaced.insert(op);
   }
   return success();
+}
+
+bool canCopy(const Program &program, LoadOp op) {
+  const Layout layout = program.layoutOf(op);
+  BitMap vector = program.indices.getContiguousBits(op);
+  vector.truncate(program.indices.getVectorBits(op));
+  vector = BitMap(ArrayRef(vector).take_while(
+      [&](int8_t bit) { return llvm::is_contained(layout.registers, bit); }));
+  return (!op.getOther() || isZeroConstant(op.getOther())) && vector == identityBits(vector.size()) &&
+         1 << vector.size() <= getShape(op.getType()).back() &&
+         getElementBytes(op.getType()) << vector.size() >= 4;
+}
+
+void lowerCopy(Program &program, Builder &b, LoadOp op, function_ref<Value(uint32_t)> locate,
+               function_ref<void(bool)> finish) {
+  Access access(program, b, op, Space::Global, {});
+  auto forEachTarget = [&](const Piece &piece, function_ref<void(Value)> action) {
+    for (uint32_t copy : getSubsets(access.repeated))
+      action(locate(piece.elements.front() | copy));
+  };
+  SmallVector<Moved> irregular;
+  b.when(program.isFirstCopy(b, program.layoutOf(op)), [&] {
+    for (const Piece &piece : access.pieces) {
+      Moved moved{&access, &piece};
+      const auto size = static_cast<uint32_t>(piece.elements.size() * getElementBytes(op.getType()));
+      const Value bytes =
+          b.select(piece.isWhole, b.i32(size), piece.range ? access.countBytes({&moved}) : b.i32(0));
+      forEachTarget(piece, [&](Value to) { ThreadCopyOp::create(b, to, piece.address, bytes, size); });
+      if (piece.isCut && !piece.range)
+        irregular.push_back(moved);
+    }
+  });
+  auto mend = [&] {
+    ThreadFenceOp::create(b, Fence::Copies);
+    for (const Moved &moved : irregular)
+      b.when(moved.piece->isCut, [&] {
+        program.inColdBranch(b, [&] {
+          const Value packed = access.loadElements(*moved.piece);
+          forEachTarget(*moved.piece, [&](Value to) {
+            ThreadStoreOp::create(b, Space::Shared, to, packed, b.boolean(true), nullptr, nullptr);
+          });
+          return SmallVector<Value>();
+        });
+      });
+    return finish(true), SmallVector<Value>();
+  };
+  b.branch(b.bitAnd(isAnyCut(b, llvm::to_vector(llvm::make_pointer_range(irregular))),
+                    program.isFirstCopy(b, program.layoutOf(op))),
+           mend, [&] { return finish(false), SmallVector<Value>(); });
 }
 
 LogicalResult lowerStore(Program &program, StoreOp op, Slice slice) {

@@ -1,4 +1,5 @@
-// Moving elements between threads through shared memory, without bank conflicts on either side.
+// Moving elements between threads: by a few shuffles, or through shared memory without bank
+// conflicts on either side.
 #include "TileToGpu/Program.h"
 
 namespace tile::ir {
@@ -110,12 +111,52 @@ Held throughMemory(Program &program, Builder &b, const Held &held, const Layout 
   return moved;
 }
 
+/// Trades one lane bit for a register bit: of each two words, a lane keeps one and swaps the other.
+void trade(Program &program, Builder &b, Held &held, Layout &layout, unsigned lane, int8_t wanted,
+           uint32_t staying) {
+  const Type type = held.begin()->second.front().getType();
+  const uint32_t from = 1U << wanted, to = 1U << layout.threads[lane];
+  uint32_t inWord = 0;
+  for (; staying && getElementBytes(type) << llvm::popcount(inWord) < 4; staying &= staying - 1)
+    inWord |= staying & -staying;
+  const SmallVector<uint32_t> elements = getSubsets(inWord);
+  const Value isSet = b.compare(Builder::Predicate::ne, b.bitAnd(program.thread, 1 << lane), 0);
+  Held traded;
+  for (uint32_t first : getSubsets(imageOf(layout.registers) & ~inWord & ~from)) {
+    Type packedType;
+    auto getWord = [&](uint32_t start) {
+      const Value packed = pack(
+          b, llvm::map_to_vector(elements, [&](uint32_t i) { return held.at(start | i).front(); }));
+      packedType = packed.getType();
+      return splitVector(b, packed).front();
+    };
+    auto setWord = [&](uint32_t start, Value word) {
+      for (auto [i, value] : llvm::zip(elements, unpack(b, reinterpret(b, word, packedType), type)))
+        traded[start | i] = {value};
+    };
+    const Value low = getWord(first), high = getWord(first | from),
+                other = program.shuffle(b, ShuffleMode::Xor, b.select(isSet, low, high), b.i32(1 << lane));
+    setWord(first, b.select(isSet, other, low));
+    setWord(first | to, b.select(isSet, high, other));
+  }
+  std::swap(layout.threads[lane], *llvm::find(layout.registers, wanted));
+  held = std::move(traded);
+}
+
 } // namespace
 
 Held exchange(Program &program, Builder &b, const Held &held, const Layout &from,
               const Layout &to) {
+  if (!from.isNear(to))
+    return throughMemory(program, b, held, from, to);
   // Registers are named by their index, so their order does not matter.
-  return from.threads == to.threads ? held : throughMemory(program, b, held, from, to);
+  Held moved = held;
+  Layout layout = from;
+  for (auto [lane, wanted] : llvm::enumerate(to.threads))
+    if (layout.threads[lane] != wanted)
+      trade(program, b, moved, layout, lane, wanted,
+            imageOf(from.registers) & imageOf(to.registers));
+  return moved;
 }
 
 Layout gatherFromWarps(const Layout &layout, uint32_t bits) {

@@ -5,15 +5,25 @@ namespace tile::ir {
 /// What every GPU from sm_80 on gives one block.
 static constexpr uint64_t maxSharedBytes = 99 << 10;
 
-Program::Program(func::FuncOp kernel)
+static bool hasAsyncProducts(func::FuncOp kernel) {
+  return kernel.walk([](MmaOp op) { return WalkResult(failure(op.isAsync())); }).wasInterrupted();
+}
+
+Program::Program(func::FuncOp kernel, const Program *serves)
     : Elements(kernel), kernel(kernel),
-      threadBits(llvm::Log2_64(getInteger(kernel, attr::threads))) {
+      threadBits(llvm::Log2_64(getInteger(kernel, attr::threads))),
+      usesWarpgroups(hasAsyncProducts(kernel)),
+      sharedBytes(serves ? serves->sharedBytes : getInteger(kernel, attr::sharedBytes)),
+      workspaceBytes(serves ? serves->workspaceBytes : 0),
+      sharedLimit(getInteger(kernel, attr::sharedLimit, maxSharedBytes)) {
   Builder b(&kernel.front().front());
-  thread = threadBits
-               ? b.make<arith::IndexCastUIOp>(
-                     b.getI32Type(),
-                     gpu::ThreadIdOp::create(b, gpu::Dimension::x, b.getIndexAttr(1 << threadBits)))
-               : b.i32(0);
+  const bool hasOtherThreads = serves || kernel->hasAttr(attr::loader);
+  const IntegerAttr bound = hasOtherThreads ? nullptr : b.getIndexAttr(1 << threadBits);
+  thread = threadBits ? b.make<arith::IndexCastUIOp>(
+                            b.getI32Type(), gpu::ThreadIdOp::create(b, gpu::Dimension::x, bound))
+                      : b.i32(0);
+  if (hasOtherThreads)
+    thread = b.bitAnd(thread, (1 << threadBits) - 1);
   sharedBase = UnrealizedConversionCastOp::create(b, b.getI64Type(), ValueRange()).getResult(0);
   workspaceBase = UnrealizedConversionCastOp::create(b, b.getI64Type(), ValueRange()).getResult(0);
 }
@@ -58,9 +68,23 @@ void Program::synchronize(Builder &b) const {
     BarrierOp::create(b);
 }
 
+Value Program::getWarp() {
+  if (!warp) {
+    Builder b(workspaceBase.getDefiningOp()->getNextNode());
+    warp = shuffle(b, ShuffleMode::Index, b.shift(thread, -int{laneBits}), b.i32(0));
+  }
+  return warp;
+}
+
+Value Program::addVariable() {
+  Builder b(workspaceBase.getDefiningOp()->getNextNode());
+  return variables.emplace_back(LLVM::AllocaOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext()), b.getI32Type(), b.i32(1)));
+}
+
 Allocation Program::allocate(Builder &b, uint64_t bytes) {
   bytes = llvm::alignTo(bytes, 16);
-  if (sharedBytes + bytes <= maxSharedBytes)
+  if (sharedBytes + bytes <= sharedLimit)
     return {Space::Shared, b.add(sharedBase, static_cast<int64_t>(
                                                  std::exchange(sharedBytes, sharedBytes + bytes)))};
   return {Space::Global,

@@ -18,7 +18,8 @@ using Held = DenseMap<uint32_t, SmallVector<Value, 2>>;
 
 class Program final : public Elements {
 public:
-  explicit Program(func::FuncOp kernel);
+  /// A loader's memory follows that of the kernel that it `serves`.
+  explicit Program(func::FuncOp kernel, const Program *serves = nullptr);
 
   /// All threads hold copies of a scalar.
   Layout layoutOf(Value value) const;
@@ -35,6 +36,10 @@ public:
   }
   Value shuffle(Builder &b, ShuffleMode mode, Value value, Value lane) const;
   void synchronize(Builder &b) const;
+  /// The warp's number within the program, in a form that the assembler knows to be uniform.
+  Value getWarp();
+  /// A pointer to an `i32` that starts at 0, and lasts for as long as the thread.
+  Value addVariable();
 
   Allocation allocate(Builder &b, uint64_t bytes);
   /// Memory for data on its way between threads. It may wait for the last users to be done with it.
@@ -42,16 +47,22 @@ public:
 
   func::FuncOp kernel;
   const unsigned threadBits;
+  const bool usesWarpgroups;
   /// The thread's number within the program.
   Value thread;
   /// Stand-ins for the starts of this program's memory, which depend on how much it needs.
   Value sharedBase, workspaceBase;
   uint64_t sharedBytes = 0, workspaceBytes = 0;
   DenseMap<Value, Space> scratchSpaces;
+  /// The address of each `!tile.shared`.
+  DenseMap<Value, Value> sharedTiles;
+  SmallVector<Value> variables;
 
 private:
   Value make(Builder &b, Value tile, uint32_t index) override;
 
+  const uint64_t sharedLimit;
+  Value warp;
   Allocation largeTransient{};
   uint64_t largeTransientBytes = 0;
 };
@@ -61,6 +72,11 @@ struct Slice {
   uint32_t bits = 0, value = 0;
 
   bool contains(uint32_t index) const { return (index & bits) == value; }
+  /// `layout` without the register bits that the slice fixes.
+  Layout restrict(Layout layout) const {
+    llvm::erase_if(layout.registers, [&](int8_t bit) { return bits >> bit & 1; });
+    return layout;
+  }
 };
 
 /// Issues the loads together, so that their latencies overlap. None may depend on another.
@@ -68,6 +84,16 @@ LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> l
                          Slice slice = {});
 LogicalResult lowerStore(Program &program, StoreOp op, Slice slice = {});
 LogicalResult lowerAtomic(Program &program, AtomicOp op);
+/// Whether `lowerCopy` can bring the load's tile to shared memory in row-major order.
+bool canCopy(const Program &program, LoadOp op);
+/// Starts the copies of the thread's elements to where `locate` says. A thread whose mask or
+/// addresses are too irregular waits for them and stores the rest. `finish` is told which it was.
+void lowerCopy(Program &program, Builder &b, LoadOp op, function_ref<Value(uint32_t)> locate,
+               function_ref<void(bool hasStored)> finish);
+void lowerStash(Program &program, StashOp op);
+void lowerUnstash(Program &program, UnstashOp op);
+void lowerMma(Program &program, MmaOp op);
+void lowerMmaWait(Program &program, MmaWaitOp op);
 void lowerReduce(Program &program, ReduceOp op);
 void lowerScan(Program &program, ScanOp op);
 
@@ -82,5 +108,8 @@ Held shareWithCopies(Program &program, Builder &b, Held held, const Layout &layo
 
 /// Moves the kernel's body into a new `gpu.func`, and erases the kernel.
 void makeGpuFunction(Program &program, gpu::GPUModuleOp module, bool waits);
+/// The same for a kernel and its loader, which share the block.
+void makeGpuFunction(Program &program, Program &loader, const class Channels &channels,
+                     gpu::GPUModuleOp module);
 
 } // namespace tile::ir

@@ -8,7 +8,13 @@ bool isScalar(Operation &op) {
          llvm::none_of(llvm::concat<Value>(op.getResults(), op.getOperands()), isTile);
 }
 
-bool isPlainLoad(Operation &op) { return isa<LoadOp>(op) && !cast<LoadOp>(op).signals(); }
+/// A load that is sent on is a part of its `tile.send`.
+bool isOwnLoad(Operation &op) {
+  auto send = dyn_cast_if_present<SendOp>(op.getNextNode());
+  return isa<LoadOp>(op) && !(send && send.getLoad());
+}
+
+bool isPlainLoad(Operation &op) { return isOwnLoad(op) && !cast<LoadOp>(op).signals(); }
 
 /// A scalar costs one register, so its load may as well be under way during a reduction.
 void hoistScalarsOverCollectives(Block &block) {
@@ -65,7 +71,7 @@ DenseMap<Operation *, LoadGroup> scheduleLoads(Block &block) {
     if (isPlainLoad(op) && first && !waits) {
       op.moveAfter(groups[first].loads.back());
       groups[first].loads.push_back(cast<LoadOp>(op));
-    } else if (auto load = dyn_cast<LoadOp>(op)) {
+    } else if (auto load = dyn_cast<LoadOp>(op); isOwnLoad(op)) {
       groups[&op].loads = {load};
       first = load.signals() ? nullptr : &op;
       waiting.clear();

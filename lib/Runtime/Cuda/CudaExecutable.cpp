@@ -31,6 +31,8 @@ public:
     if (shared > defaultSharedLimit)
       api.kernelSetAttribute(functionMaxDynamicShared, static_cast<int>(shared), kernel,
                              gpu.contexts.device);
+    if (descriptor.isPersistent)
+      api.occupancy(&residentBlocks, function, static_cast<int>(descriptor.threadsPerProgram), shared);
     if (descriptor.hasAssertions)
       code->assertions = gpu.openMailbox(descriptor);
   }
@@ -67,7 +69,7 @@ public:
     std::array<void *, 5> extra = {std::bit_cast<void *>(launchParamBufferPointer), request.packed,
                                    std::bit_cast<void *>(launchParamBufferSize), &bytes,
                                    std::bit_cast<void *>(launchParamEnd)};
-    forEachBlockLaunch(descriptor, request.grid, gpu.multiprocessors, [&](const BlockLaunch &part) {
+    forEachBlockLaunch(descriptor, request.grid, gpu.multiprocessors, residentBlocks, [&](const BlockLaunch &part) {
       hidden.firstProgram = part.firstProgram;
       std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
       static constexpr LaunchAttribute overlap{launchAttributeProgrammatic, {1}};
@@ -81,7 +83,7 @@ public:
 private:
   /// Asking for the function loads the code into the current context, so a fault shows here.
   Result load(const std::string &image) {
-    Handle library = nullptr, function = nullptr;
+    Handle library = nullptr;
     Result result = api.libraryLoadData.unchecked(&library, image.c_str(), nullptr, nullptr, 0,
                                                   nullptr, nullptr, 0);
     code->library = gpu.own(result == success ? library : nullptr, api.libraryUnload.unchecked);
@@ -93,7 +95,8 @@ private:
   CudaBackend &gpu;
   const Driver &api;
   std::unique_ptr<Code> code = std::make_unique<Code>();
-  Handle kernel = nullptr;
+  Handle kernel = nullptr, function = nullptr;
+  int residentBlocks = 1;
   mutable std::atomic<bool> isCaptured = false;
 };
 

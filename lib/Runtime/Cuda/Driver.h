@@ -93,6 +93,7 @@ template <typename... Parameters> struct Function {
   X(libraryGetKernel, cuLibraryGetKernel, Handle *, Handle, const char *)                          \
   X(kernelGetFunction, cuKernelGetFunction, Handle *, Handle)                                      \
   X(kernelSetAttribute, cuKernelSetAttribute, int, int, Handle, int)                               \
+  X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, Handle, int, size_t) \
   X(launchKernel, cuLaunchKernelEx, const LaunchConfig *, Handle, void **, void **)                \
   X(eventCreate, cuEventCreate, Handle *, unsigned)                                                \
   X(eventDestroy, cuEventDestroy_v2, Handle)                                                       \

@@ -19,6 +19,11 @@ const void *resolve(const std::string &name) {
         {"tile_fail_assertion", reinterpret_cast<const void *>(&host::failAssertion)},
         {"tile_sim_access", reinterpret_cast<const void *>(&host::simAccess)},
         {"tile_sim_barrier", reinterpret_cast<const void *>(&host::simBarrier)},
+        {"tile_sim_copy", reinterpret_cast<const void *>(&host::simCopy)},
+        {"tile_sim_load_matrix", reinterpret_cast<const void *>(&host::simLoadMatrix)},
+        {"tile_sim_mbarrier", reinterpret_cast<const void *>(&host::simMbarrier)},
+        {"tile_sim_mma", reinterpret_cast<const void *>(&host::simMma)},
+        {"tile_sim_wgmma", reinterpret_cast<const void *>(&host::simWgmma)},
         {"tile_sim_shuffle", reinterpret_cast<const void *>(&host::simShuffle)}};
     for (const MathFunction &function : getMathTable())
       symbols[function.getHostSymbol()] = function.hostFunction;

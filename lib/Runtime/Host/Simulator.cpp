@@ -94,16 +94,16 @@ void Simulation::admitBlock() {
     rest /= launch.blocks[axis];
   }
 
-  const size_t perProgram = 1 + cdiv(kernel.threadsPerProgram, 32);
-  block.rendezvous.resize(perProgram * launch.programsPerBlock());
+  const size_t warps = cdiv(kernel.threadsPerProgram, 32);
+  block.programs.resize(launch.programsPerBlock());
+  block.warps.resize(warps * launch.programsPerBlock());
   block.threads.reserve(turnOrder.size());
   for (uint32_t slot = 0; slot < launch.programsPerBlock(); ++slot) {
-    Rendezvous *program = &block.rendezvous[slot * perProgram];
     registers.threadId[1] = slot % launch.threads[1];
     registers.threadId[2] = slot / launch.threads[1];
     for (uint32_t x = 0; x < kernel.threadsPerProgram; ++x) {
       registers.threadId[0] = x;
-      block.threads.push_back({registers, program, program + 1 + x / 32});
+      block.threads.push_back({registers, &block, &block.programs[slot], &block.warps[slot * warps + x / 32]});
     }
   }
 }
@@ -184,21 +184,42 @@ void Simulation::meet(Rendezvous &rendezvous, uint32_t threads, uint32_t site) {
   yield();
 }
 
-void Simulation::barrier(uint32_t site) { meet(*running->program, kernel.threadsPerProgram, site); }
-
-uint32_t Simulation::shuffle(uint32_t value, uint32_t source, uint32_t site) {
-  Rendezvous &warp = *running->warp;
-  const uint32_t width = std::min(kernel.threadsPerProgram, 32U);
-  auto &lanes = warp.lanes[warp.generation % 2];
-  lanes[running->registers.threadId[0] % 32] = value;
-  meet(warp, width, site);
-  return lanes[source % width];
+void Simulation::barrier(uint32_t team, uint32_t threads, uint32_t site) {
+  meet(threads == kernel.threadsPerProgram ? *running->program
+       : threads == 32                     ? *running->warp
+                                           : running->block->named[team],
+       threads, site);
 }
 
-void Simulation::access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site) {
+void Simulation::mbarrier(host::SimMbarrierAction action, uint64_t address, uint32_t value,
+                          uint32_t site) {
+  access(address, sizeof(uint64_t), host::Write | host::Shared, site);
+  Rendezvous &phases = running->block->named[address];
+  if (action == host::SimMbarrierAction::Init) {
+    phases = {.expected = value};
+  } else if (action == host::SimMbarrierAction::Wait) {
+    running->waitsAt = &phases;
+    running->waitsFor = phases.generation + (phases.generation % 2 == value ? 1 : 0);
+    yield();
+  } else if (++phases.arrived == phases.expected) {
+    phases.arrived = 0;
+    ++phases.generation;
+  }
+}
+
+const Simulation::Lanes &Simulation::gather(std::span<const uint32_t> words, uint32_t site) {
+  Warp &warp = *running->warp;
+  Lanes &lanes = warp.lanes[warp.generation % 2];
+  std::ranges::copy(words, lanes[running->registers.threadId[0] % 32].begin());
+  meet(warp, std::min(kernel.threadsPerProgram, 32U), site);
+  return lanes;
+}
+
+void Simulation::access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site,
+                        uint32_t alignment) {
   running->site = site;
   const bool isInside = isInBounds(address, bytes, kind);
-  if (!isInside || address % bytes != 0)
+  if (!isInside || (address & ((alignment ? alignment : bytes) - 1)) != 0)
     fault = errorAt(*running,
                     std::string(isInside ? "misaligned " : "out-of-bounds ") +
                         (kind & host::Write ? "store" : "load") + " of " + std::to_string(bytes) +
@@ -260,9 +281,15 @@ void Simulation::reportStuckThread(const std::string &what) const {
 void host::simAccess(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site) {
   Simulation::current->access(address, bytes, kind, site);
 }
-void host::simBarrier(uint32_t site) { Simulation::current->barrier(site); }
+void host::simBarrier(uint32_t team, uint32_t threads, uint32_t site) {
+  Simulation::current->barrier(team, threads, site);
+}
+void host::simMbarrier(uint32_t action, uint64_t address, uint32_t value, uint32_t site) {
+  Simulation::current->mbarrier(static_cast<SimMbarrierAction>(action), address, value, site);
+}
 uint32_t host::simShuffle(uint32_t value, uint32_t source, uint32_t site) {
-  return Simulation::current->shuffle(value, source, site);
+  const uint32_t width = std::min(Simulation::current->registers().blockDim[0], 32U);
+  return Simulation::current->gather({&value, 1}, site)[source % width][0];
 }
 
 } // namespace tile

@@ -11,6 +11,7 @@
 #include <boost/context/fiber.hpp>
 
 #include <list>
+#include <map>
 #include <random>
 
 namespace tile {
@@ -28,9 +29,14 @@ public:
   void run();
 
   // Called by the running thread.
-  void access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site);
-  void barrier(uint32_t site);
-  uint32_t shuffle(uint32_t value, uint32_t source, uint32_t site);
+  /// `alignment` is `bytes` unless it is given.
+  void access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site, uint32_t alignment = 0);
+  void barrier(uint32_t team, uint32_t threads, uint32_t site);
+  void mbarrier(host::SimMbarrierAction action, uint64_t address, uint32_t value, uint32_t site);
+  /// The words that each lane of the program's warp passed, until the caller's next `gather`.
+  using Lanes = std::array<std::array<uint32_t, 6>, 32>;
+  const Lanes &gather(std::span<const uint32_t> words, uint32_t site);
+  const host::SimRegisters &registers() const { return running->registers; }
 
   static thread_local Simulation *current;
 
@@ -39,9 +45,15 @@ private:
   struct Rendezvous {
     uint32_t arrived = 0, site = 0;
     uint64_t generation = 0;
-    /// Alternate generations use alternate rows, so a fast thread cannot overwrite a slow one's.
-    std::array<std::array<uint32_t, 32>, 2> lanes;
+    /// The arrivals that end a phase of an mbarrier.
+    uint32_t expected = 0;
   };
+
+  struct Warp : Rendezvous {
+    /// Alternate generations use alternate rows, so a fast thread cannot overwrite a slow one's.
+    std::array<Lanes, 2> lanes;
+  };
+  struct Block;
 
   /// A stack. Only a thread that has started and not finished holds one.
   struct Fiber {
@@ -51,7 +63,9 @@ private:
 
   struct Thread {
     host::SimRegisters registers;
-    Rendezvous *program, *warp;
+    Block *block;
+    Rendezvous *program;
+    Warp *warp;
     Fiber *fiber = nullptr;
     const Rendezvous *waitsAt = nullptr;
     uint64_t waitsFor = 0;
@@ -61,7 +75,10 @@ private:
 
   struct Block {
     std::vector<Thread> threads;
-    std::vector<Rendezvous> rendezvous;
+    std::vector<Rendezvous> programs;
+    std::vector<Warp> warps;
+    /// The teams by their numbers, and the mbarriers by their addresses.
+    std::map<uint64_t, Rendezvous> named;
     std::shared_ptr<void> sharedMemory;
   };
 

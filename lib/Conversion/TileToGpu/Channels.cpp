@@ -1,0 +1,132 @@
+#include "TileToGpu/Channels.h"
+
+#include "TileToGpu/SharedTile.h"
+
+namespace tile::ir {
+namespace {
+
+constexpr int64_t mbarrierBytes = 8;
+
+void act(Builder &b, MbarrierAction action, Value address, Value value = nullptr) {
+  ThreadMbarrierOp::create(b, action, address, value ? value : b.i32(0), b.boolean(true));
+}
+
+} // namespace
+
+Channels::Channels(Program &kernel) : kernel(kernel) {
+  auto reserve = [&](int64_t bytes) {
+    return static_cast<int64_t>(std::exchange(kernel.sharedBytes, kernel.sharedBytes + bytes));
+  };
+  for (int32_t stages : getChannelStages(kernel.kernel))
+    channels.push_back({stages});
+  kernel.kernel.walk([&](ReceiveOp op) {
+    int64_t &bytes = channels[op.getChannel()].bytes;
+    bytes = std::max<int64_t>(bytes, op.getType().getBytes());
+  });
+  for (Channel &channel : channels)
+    channel.start = reserve(channel.stages * channel.bytes);
+  for (Channel &channel : channels)
+    channel.barriers = reserve(2 * channel.stages * mbarrierBytes);
+}
+
+Channels::Stage Channels::locate(Builder &b, Value sharedBase, const Channel &channel,
+                                 Value stage) {
+  auto at = [&](int64_t start, int64_t step) {
+    return b.add(b.add(sharedBase, b.resize(b.mul(stage, step), 64, false)), start);
+  };
+  const Value full = at(channel.barriers, mbarrierBytes);
+  return {at(channel.start, channel.bytes), full,
+          b.add(full, channel.stages * mbarrierBytes)};
+}
+
+Channels::Stage Channels::take(Program &program, Builder &b, const Channel &channel, Cursor &cursor,
+                               Value condition) {
+  if (!cursor.stage)
+    cursor = {program.addVariable(), program.addVariable()};
+  const Value stage = channel.stages > 1 ? LLVM::LoadOp::create(b, b.getI32Type(), cursor.stage)
+                                         : b.i32(0),
+              parity = LLVM::LoadOp::create(b, b.getI32Type(), cursor.parity);
+  const Value next = b.add(stage, b.resize(condition, 32, false)),
+              wraps = b.equal(next, channel.stages);
+  LLVM::StoreOp::create(b, b.select(wraps, b.i32(0), next), cursor.stage);
+  LLVM::StoreOp::create(b, b.bitXor(parity, b.resize(wraps, 32, false)), cursor.parity);
+  Stage taken = locate(b, program.sharedBase, channel, stage);
+  taken.parity = parity;
+  return taken;
+}
+
+void Channels::initialize(Builder &b, Value sharedBase, unsigned loaderThreads) const {
+  for (const Channel &channel : channels)
+    for (int64_t i : llvm::seq(channel.stages)) {
+      const Stage stage = locate(b, sharedBase, channel, b.i32(i));
+      act(b, MbarrierAction::Init, stage.full, b.i32(loaderThreads));
+      act(b, MbarrierAction::Init, stage.empty, b.i32(1 << (kernel.threadBits - laneBits)));
+    }
+}
+
+LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
+  LoadOp load = op.getLoad();
+  const auto type = SharedType::get(
+      getTileType(getShape(op.getSource().getType()), getElementTypeOrSelf(op.getSource())));
+  if (!load || op.getChannel() >= channels.size() ||
+      channels[op.getChannel()].bytes < type.getBytes())
+    return op.emitError("needs the load just before it, and a 'tile.receive' of such a tile");
+  Builder b(op);
+  Channel &channel = channels[op.getChannel()];
+  const Stage stage = take(loader, b, channel, channel.sent, b.boolean(true));
+  const SharedTile target(type, stage.address);
+  // In the first round, the phase before the first counts as ended.
+  auto awaitRoom = [&] { act(b, MbarrierAction::Wait, stage.empty, b.bitXor(stage.parity, 1)); };
+  auto publish = [&](bool hasStored) {
+    if (hasStored && kernel.usesWarpgroups)
+      ThreadFenceOp::create(b, Fence::Stores);
+    act(b, hasStored ? MbarrierAction::Arrive : MbarrierAction::ArriveLater, stage.full);
+  };
+  loader.replaced.insert(op);
+
+  const Layout layout = loader.layoutOf(load);
+  if (canCopy(loader, load)) {
+    awaitRoom();
+    const Value offset = target.getOffset(b, loader.thread, layout.threads);
+    lowerCopy(loader, b, load, [&](uint32_t index) { return target.locate(b, offset, index); },
+              publish);
+    return success();
+  }
+  // The registers take only so many loads at a time.
+  const size_t vectorBits = loader.indices.getVectorBits(load),
+               inFlight = std::min(layout.registers.size(), std::max<size_t>(vectorBits + 3, 5));
+  const uint32_t bits = imageOf(ArrayRef(layout.registers).drop_front(inFlight));
+  for (uint32_t value : getSubsets(bits)) {
+    if (failed(lowerLoads(loader, op, load, {bits, value})))
+      return failure();
+    if (value == 0)
+      awaitRoom();
+    target.write(loader, b, load, {bits, value});
+  }
+  publish(true);
+  return success();
+}
+
+void Channels::lowerReceive(ReceiveOp op) {
+  Builder b(op);
+  Channel &channel = channels[op.getChannel()];
+  const Stage stage = take(kernel, b, channel, channel.received, b.boolean(true));
+  act(b, MbarrierAction::Wait, stage.full, stage.parity);
+  if (kernel.usesWarpgroups && getenv("X_FENCE"))
+    ThreadFenceOp::create(b, Fence::Stores);
+  kernel.sharedTiles[op] = stage.address;
+  kernel.replaced.insert(op);
+}
+
+void Channels::lowerRelease(ReleaseOp op) {
+  Builder b(op);
+  Channel &channel = channels[op.getChannel()];
+  const Stage stage = take(kernel, b, channel, channel.released, op.getCondition());
+  BarrierOp::create(b).setThreads(1 << laneBits);
+  const Value isFirstLane = b.equal(b.bitAnd(kernel.thread, (1 << laneBits) - 1), 0);
+  ThreadMbarrierOp::create(b, MbarrierAction::Arrive, stage.empty, b.i32(0),
+                           b.bitAnd(op.getCondition(), isFirstLane));
+  kernel.replaced.insert(op);
+}
+
+} // namespace tile::ir

@@ -1,0 +1,45 @@
+// The rings of stages through which a loader sends tiles to its kernel.
+//
+// Each stage has two mbarriers. It is *full* when all of the loader's threads have arrived, and
+// *empty* when all of the kernel's warps have. Both sides count their own way round the ring.
+#pragma once
+
+#include "TileToGpu/Program.h"
+
+namespace tile::ir {
+
+class Channels {
+public:
+  /// Takes their memory from the kernel's.
+  explicit Channels(Program &kernel);
+
+  LogicalResult lowerSend(Program &loader, SendOp op);
+  void lowerReceive(ReceiveOp op);
+  void lowerRelease(ReleaseOp op);
+
+  /// For one thread to run, before any other uses a channel.
+  void initialize(Builder &b, Value sharedBase, unsigned loaderThreads) const;
+
+private:
+  /// The variables that hold one side's next stage, and the parity of its round.
+  struct Cursor {
+    Value stage, parity;
+  };
+  struct Channel {
+    int64_t stages, bytes = 0, start = 0, barriers = 0;
+    Cursor sent, received, released;
+  };
+  struct Stage {
+    Value address, full, empty, parity;
+  };
+
+  static Stage locate(Builder &b, Value sharedBase, const Channel &channel, Value stage);
+  /// The cursor's stage. It moves on if `condition` holds.
+  static Stage take(Program &program, Builder &b, const Channel &channel, Cursor &cursor,
+                    Value condition);
+
+  Program &kernel;
+  SmallVector<Channel> channels;
+};
+
+} // namespace tile::ir

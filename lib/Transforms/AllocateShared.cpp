@@ -1,0 +1,118 @@
+#include "tile/Dialect/Builder.h"
+#include "tile/Transforms/Passes.h"
+
+namespace tile::ir {
+
+#define GEN_PASS_DEF_ALLOCATESHAREDPASS
+#include "tile/Transforms/Passes.h.inc"
+
+namespace {
+
+/// Gives each stash the first room that is free until its last use, and returns the bytes of all.
+uint32_t placeStashes(func::FuncOp kernel) {
+  DenseMap<Operation *, unsigned> times;
+  kernel.walk([&](Operation *op) { times.try_emplace(op, times.size()); });
+  struct Room {
+    uint32_t start, end;
+    unsigned lastUse;
+  };
+  SmallVector<Room> taken;
+  uint32_t total = 0;
+  kernel.walk([&](StashOp stash) {
+    llvm::erase_if(taken, [&](const Room &room) { return room.lastUse < times[stash]; });
+    const uint32_t bytes = stash.getType().getBytes();
+    Room room{0, 0, times[stash]};
+    // A use inside a loop lasts until that loop's end, which the walk visits after its body.
+    for (Operation *user : stash->getUsers())
+      room.lastUse =
+          std::max(room.lastUse, times[stash->getBlock()->findAncestorOpInBlock(*user)]);
+    Room *next = taken.begin();
+    for (; next != taken.end() && next->start < room.start + bytes; ++next)
+      room.start = next->end;
+    room.end = room.start + bytes;
+    taken.insert(next, room);
+    stash.setOffset(room.start);
+    total = std::max(total, room.end);
+  });
+  return total;
+}
+
+/// What `tile-distribute` will want besides. Whatever does not fit goes to global memory.
+int64_t estimateOtherBytes(func::FuncOp kernel) {
+  int64_t kept = 0, exchanged = 0;
+  kernel.walk([&](Operation *op) {
+    if (auto scratch = dyn_cast<ScratchOp>(op))
+      kept += int64_t{scratch.getElements()} * getPointeeBytes(scratch);
+    auto convert = dyn_cast<ConvertLayoutOp>(op);
+    if (!convert)
+      return;
+    const std::optional<Layout> from = getLayout(convert.getSource().getType()),
+                                to = getLayout(convert.getType());
+    if (from && to && !from->isNear(*to))
+      exchanged =
+          std::max(exchanged, int64_t{getElementBytes(convert.getType())} << getIndexBits(convert));
+  });
+  return kept + exchanged;
+}
+
+struct Channel {
+  int64_t bytes = 0;
+  bool wantsStages = false;
+};
+
+SmallVector<Channel> findChannels(func::FuncOp kernel) {
+  SmallVector<Channel> channels;
+  kernel.walk([&](ReceiveOp receive) {
+    channels.resize(std::max<size_t>(channels.size(), receive.getChannel() + 1));
+    Channel &channel = channels[receive.getChannel()];
+    channel.bytes = std::max<int64_t>(channel.bytes, receive.getType().getBytes());
+    // A tile that an inner loop uses is needed for long, and its successor not soon.
+    auto loop = receive->getParentOfType<LoopLikeOpInterface>();
+    channel.wantsStages |= loop && llvm::all_of(receive->getUsers(), [&](Operation *user) {
+                             return user->getParentOfType<LoopLikeOpInterface>() == loop;
+                           });
+  });
+  return channels;
+}
+
+struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
+  void runOnOperation() override {
+    func::FuncOp kernel = getOperation();
+    if (!containsOp<StashOp, ReceiveOp>(kernel))
+      return markAllAnalysesPreserved();
+    if (failed(verifyKernel(kernel, Layouts::Present)))
+      return signalPassFailure();
+    const uint32_t stashBytes = placeStashes(kernel);
+    setInteger(kernel, attr::sharedBytes, stashBytes);
+
+    const SmallVector<Channel> channels = findChannels(kernel);
+    auto countBytes = [&](int64_t stages) {
+      // Each stage has two mbarriers of 8 bytes.
+      int64_t bytes = stashBytes;
+      for (const Channel &channel : channels)
+        bytes += (channel.wantsStages ? stages : 1) * (channel.bytes + 16);
+      return bytes;
+    };
+    constexpr int64_t usualStages = 4;
+    const int64_t limit = getInteger(kernel, attr::sharedLimit), others = estimateOtherBytes(kernel);
+    int64_t stages = std::max<int64_t>(getInteger(kernel, attr::numStages, usualStages), 2);
+    while (stages > 1 && countBytes(stages) + (stages > 2 ? others : 0) > limit)
+      --stages;
+    if (countBytes(stages) > limit) {
+      Location location = kernel.getLoc();
+      kernel.walk([&](MmaOp product) { location = product.getLoc(); });
+      emitError(location) << "the factors of 'dot' need " << countBytes(stages)
+                          << " bytes of shared memory, but the GPU has " << limit
+                          << "; use smaller tiles";
+      return signalPassFailure();
+    }
+    const auto counts = llvm::map_to_vector(channels, [&](const Channel &channel) {
+      return static_cast<int32_t>(channel.wantsStages ? stages : 1);
+    });
+    if (!counts.empty())
+      kernel->setAttr(attr::stages, DenseI32ArrayAttr::get(&getContext(), counts));
+  }
+};
+
+} // namespace
+} // namespace tile::ir
