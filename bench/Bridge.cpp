@@ -15,6 +15,7 @@ struct Call {
   tile::Grid grid;
   std::shared_ptr<double> secondsToCode;
   std::deque<std::string> names;
+  std::deque<tile::Constant> constants;
   std::vector<tile::Argument> arguments;
 
   void add(const char *name, tile::Argument value) {
@@ -45,6 +46,10 @@ TILE_API void benchAddInteger(Call *call, const char *name, int64_t value) {
   call->add(name, value);
 }
 TILE_API void benchAddFloat(Call *call, const char *name, double value) { call->add(name, value); }
+
+TILE_API const char *benchAddConstant(Call *call, const char *name, const char *text) {
+  return guarded([&] { call->add(name, tile::Argument::of(call->constants.emplace_back(call->module.evaluate(text)))); });
+}
 
 TILE_API const char *benchAddBuffer(Call *call, const char *name, const char *dtype, void *data,
                                     size_t size) {

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 HERE = Path(__file__).resolve().parent
 DOCUMENTED = HERE.parent / "python-free-dsl" / "kernels"
-Argument: TypeAlias = Tensor | int | float
+Argument: TypeAlias = Tensor | int | float | str | None
 WIDTHS = (32, 64, 128, 781, 1024, 4096, 5121, 32768, 50257)
 OTHER_WIDTHS = (48, 256, 768, 1500, 2048, 3000, 8192, 12345, 16384, 100000)
 

@@ -54,23 +54,23 @@ def compile_with_triton(case: Case) -> tuple[float, float]:
     with triton.knobs.compilation.scope():
         triton.knobs.compilation.always_compile = True
         triton.knobs.compilation.listener = lambda *, times, **_: reports.append(times)
-        warps = case.warps[len(case.warps) // 2]
-        whole = repeat(functools.partial(kernel[case.grid], **case.arguments, num_warps=warps), 1)
+        arguments = {"num_warps": case.warps[len(case.warps) // 2], **case.arguments}
+        whole = repeat(functools.partial(kernel[case.grid], **arguments), 1)
     stages = [micros for name, micros in reports[0].lowering_stages if name != "cubin"]
     return (reports[0].ir_initialization + sum(stages)) / 1e6, whole
 
 
+def time_compiles(bridge: Bridge, case: Case) -> list[Times]:
+    """To PTX and to a launch, with both compilers warm and no cache."""
+    runs = [(compile_with_tile(bridge, case), compile_with_triton(case)) for _ in range(3)]
+    medians = [[statistics.median(run[who][stage] for run in runs) for who in (0, 1)] for stage in (0, 1)]
+    return [{"tile": tile, "triton": peer} for tile, peer in medians]
+
+
 @functools.cache
 def measure_compiles(bridge: Bridge, is_large: bool, match: str) -> list[tuple[str, list[Times]]]:
-    """To PTX and to a launch, with both compilers warm and no cache."""
-    results = []
-    for case in large_cases() if is_large else ordinary_cases():
-        if not re.search(match, case.label):
-            continue
-        runs = [(compile_with_tile(bridge, case), compile_with_triton(case)) for _ in range(3)]
-        medians = [[statistics.median(run[who][stage] for run in runs) for who in (0, 1)] for stage in (0, 1)]
-        results.append((case.label, [{"tile": tile, "triton": peer} for tile, peer in medians]))
-    return results
+    cases = large_cases() if is_large else ordinary_cases()
+    return [(case.label, time_compiles(bridge, case)) for case in cases if re.search(match, case.label)]
 
 
 def measure_cache(bridge: Bridge) -> Iterator[Row]:

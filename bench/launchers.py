@@ -83,8 +83,10 @@ class TileLaunch:
                 )
             elif isinstance(value, int):
                 bridge.library.benchAddInteger(self.handle, name.encode(), c_int64(value))
-            else:
+            elif isinstance(value, float):
                 bridge.library.benchAddFloat(self.handle, name.encode(), c_double(value))
+            else:
+                bridge.call("benchAddConstant", self.handle, name, repr(value))
 
     def __call__(self, count: int = 1, stream: int = 0) -> float:
         return self.bridge.timed("benchLaunch", self.handle, c_void_p(stream), count=count)

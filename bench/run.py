@@ -12,6 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dots
 import latency
 import torch
 import triton
@@ -20,7 +21,7 @@ from launchers import Bridge, TileLaunch, triton_kernel, triton_launch
 from operators import measure_operators
 from timing import Times, repeat, time_on_cpu, time_on_gpu
 
-NAMES = [*SUITES, "operators", "other-operators", "fusion", "calls", *latency.NAMES]
+NAMES = [*SUITES, "operators", "other-operators", "fusion", "calls", *latency.NAMES, *dots.NAMES]
 
 
 def result_of(case: Case, launch: Callable[[], object]) -> torch.Tensor:
@@ -81,10 +82,11 @@ class Report:
 
     ratios: dict[str, list[float]] = dataclasses.field(default_factory=dict)
 
-    def add(self, label: str, times: Times, traffic: int = 0) -> None:
+    def add(self, label: str, times: Times, traffic: int = 0, operations: int = 0) -> None:
         line = f"{label:44}{times['tile'] * 1e6:10.2f} us" + (
             f"{traffic / times['tile'] / 1e9:7.0f} GB/s" if traffic else ""
         )
+        line += f"{operations / times['tile'] / 1e12:8.3g} TFLOP/s" if operations else ""
         for peer in sorted(times.keys() - {"tile"}):
             self.ratios.setdefault(peer, []).append(times[peer] / times["tile"])
             line += f"   {peer} {self.ratios[peer][-1]:5.2f}"
@@ -127,6 +129,8 @@ def main() -> None:
             report.add(label, times)
         for label, times, traffic in measure_operators(bridge, suite, options.match, not options.no_peers):
             report.add(label, times, traffic)
+        for label, times, operations in dots.measure_dots(bridge, suite, options.device, options.match, not options.no_peers):
+            report.add(label, times, operations=operations)
         for case in SUITES[suite](on_gpu) if suite in SUITES else ():
             if re.search(options.match, case.label):
                 report.add(

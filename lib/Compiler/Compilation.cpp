@@ -27,13 +27,16 @@ void readGeometry(ModuleOp module, LaunchDescriptor &descriptor) {
     descriptor.sharedBytes = getInteger(function, attr::sharedBytes);
     descriptor.workspaceBytes = getInteger(function, attr::workspaceBytes);
     descriptor.isPersistent = function->hasAttr(attr::persistent);
+    descriptor.tensorMaps = getTensorMaps(function);
     return WalkResult::interrupt();
   });
 }
 
 std::string toJson(const LaunchDescriptor &descriptor) {
   namespace json = llvm::json;
-  json::Array parameters, sites;
+  json::Array parameters, maps, sites;
+  for (const TensorMap &map : descriptor.tensorMaps)
+ maps.push_back(json::Object{{"row_bytes", map.rowBytes}, {"rows", map.rows}, {"stride", map.stride}, {"stride_factors", map.strideFactors}});
   for (const LaunchDescriptor::Slot &slot : descriptor.parameters)
     parameters.push_back(
         json::Object{{"name", slot.name}, {"type", toString(slot.type)}, {"offset", slot.offset}});
@@ -49,7 +52,8 @@ std::string toJson(const LaunchDescriptor &descriptor) {
                                       {"is_persistent", descriptor.isPersistent},
 {"shared_bytes", descriptor.sharedBytes},
                                       {"workspace_bytes", descriptor.workspaceBytes},
-                                      {"assertions", std::move(sites)}}));
+                                      {"tensor_maps", std::move(maps)},
+{"assertions", std::move(sites)}}));
 }
 
 } // namespace

@@ -99,6 +99,31 @@ void setOptions(func::FuncOp kernel, const CompileOptions &options) {
     kernel->setAttr(attr::noContract, UnitAttr::get(kernel.getContext()));
 }
 
+// From the table of compute capabilities in the CUDA C++ Programming Guide.
+int64_t getSharedLimit(func::FuncOp kernel) {
+  const int64_t arch = getInteger(kernel, attr::arch);
+  return (arch == 80 ? 163 : arch == 90 || arch == 100 ? 227 : 99) << 10;
+}
+
+std::vector<TensorMap> getTensorMaps(Operation *function) {
+  std::vector<TensorMap> maps;
+  if (const auto list = function->getAttrOfType<ArrayAttr>(attr::tensorMaps))
+    for (const ArrayRef<int64_t> fields : list.getAsRange<DenseI64ArrayAttr>())
+      maps.push_back({static_cast<uint32_t>(fields[0]), static_cast<uint32_t>(fields[1]), fields[2],
+                      {fields.begin() + 3, fields.end()}});
+  return maps;
+}
+
+void setTensorMaps(Operation *function, ArrayRef<TensorMap> maps) {
+  mlir::Builder builder(function);
+  const auto list = llvm::map_to_vector(maps, [&](const TensorMap &map) -> Attribute {
+    SmallVector<int64_t> fields = {map.rowBytes, map.rows, map.stride};
+    llvm::append_range(fields, map.strideFactors);
+    return builder.getDenseI64ArrayAttr(fields);
+  });
+  function->setAttr(attr::tensorMaps, builder.getArrayAttr(list));
+}
+
 ArrayRef<int32_t> getChannelStages(func::FuncOp kernel) {
   const auto stages = kernel->getAttrOfType<DenseI32ArrayAttr>(attr::stages);
   return stages ? stages.asArrayRef() : ArrayRef<int32_t>();
@@ -135,6 +160,10 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
     isValid = isa<DenseI32ArrayAttr>(value) &&
               llvm::all_of(cast<DenseI32ArrayAttr>(value).asArrayRef(),
                            [](int32_t stages) { return stages > 0 && stages < 256; });
+  } else if (name == attr::tensorMaps) {
+    isValid = isa<ArrayAttr>(value) && llvm::all_of(cast<ArrayAttr>(value), [](Attribute map) {
+                return isa<DenseI64ArrayAttr>(map) && cast<DenseI64ArrayAttr>(map).size() >= 3;
+              });
   } else if (name == attr::loader) {
     isValid = isa<FlatSymbolRefAttr>(value);
   } else if (name == attr::parameters) {
@@ -146,7 +175,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
                            [](NamedAttribute entry) { return isa<StringAttr>(entry.getValue()); });
   } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers,
                                   attr::sharedBytes, attr::workspaceBytes, attr::sites,
-                                  attr::chunks, attr::sharedLimit, attr::persistent},
+                                  attr::chunks, attr::arch, attr::persistent},
                                  name)) {
     return op->emitError() << "unknown attribute '" << name << "'";
   }

@@ -33,10 +33,11 @@ TILE_FIELDS(ArgumentUse, usefulMultiple, tileLength, isStride, isWritten)
 TILE_FIELDS(KernelUses, uses, maxSmallGrid, required)
 TILE_FIELDS(Parameter, isConstexpr, type, defaultValue, specialize)
 TILE_FIELDS(Site, position, message, context)
+TILE_FIELDS(TensorMap, rowBytes, rows, stride, strideFactors)
 TILE_FIELDS(LaunchDescriptor::Slot, name, type, offset)
 TILE_FIELDS(LaunchDescriptor, entry, parameters, hiddenOffset, threadsPerProgram,
             maxProgramsPerBlock, sharedBytes, workspaceBytes, work, hasAssertions, waits,
-            makesPointers, awaitsPredecessor, isPersistent, needsOwnArch, sites)
+            makesPointers, awaitsPredecessor, isPersistent, needsOwnArch, tensorMaps, sites)
 TILE_FIELDS(CompiledKernel, descriptor)
 TILE_FIELDS(Formula::Node, op, operands, value)
 TILE_FIELDS(Autotune, configs, key)

@@ -94,7 +94,7 @@ struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
       return bytes;
     };
     constexpr int64_t usualStages = 4;
-    const int64_t limit = getInteger(kernel, attr::sharedLimit), others = estimateOtherBytes(kernel);
+    const int64_t limit = getSharedLimit(kernel), others = estimateOtherBytes(kernel);
     int64_t stages = std::max<int64_t>(getInteger(kernel, attr::numStages, usualStages), 2);
     while (stages > 1 && countBytes(stages) + (stages > 2 ? others : 0) > limit)
       --stages;

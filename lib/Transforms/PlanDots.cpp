@@ -12,21 +12,13 @@ namespace tile::ir {
 
 namespace {
 
-/// The one architecture that has `wgmma`.
-constexpr unsigned warpgroupArch = 90;
-
-/// The most shared memory of a block, from the CUDA C++ Programming Guide's table.
-int64_t getSharedLimit(unsigned arch) {
-  return (arch == 80 ? 163 : arch == 90 || arch == 100 ? 227 : 99) << 10;
-}
-
 MmaUnit chooseUnit(DotOp dot, unsigned arch) {
   const Type a = dot.getA().getType(), element = getElementTypeOrSelf(a);
   if (getElementBits(element) > 32 || (getElementBits(element) == 32 && !dot.getTf32()) ||
       element.isInteger(32) || getShape(a).back() * getElementBytes(element) < mmaDepthBytes)
     return MmaUnit::Thread;
   const ArrayRef<int64_t> shape = getShape(dot.getType());
-  return arch == warpgroupArch && shape.end()[-2] >= 64 && shape.back() >= 16 ? MmaUnit::Warpgroup
+  return arch == hopperArch && shape.end()[-2] >= 64 && shape.back() >= 16 ? MmaUnit::Warpgroup
                                                                               : MmaUnit::Warp;
 }
 
@@ -193,7 +185,7 @@ struct PlanDotsPass : impl::PlanDotsPassBase<PlanDotsPass> {
       return signalPassFailure();
     }
     setInteger(kernel, attr::threads, 1 << threadBits);
-    setInteger(kernel, attr::sharedLimit, getSharedLimit(arch));
+    setInteger(kernel, attr::arch, arch);
     for (DotOp dot : dots)
       for (unsigned factor : {0, 1})
         absorbReshape(dot.getOperand(factor));

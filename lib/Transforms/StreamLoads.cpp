@@ -139,7 +139,7 @@ private:
   bool isWorthwhile() const {
     const int64_t bytes = llvm::sum_of(llvm::map_range(lastLoads, getBytes));
     return llvm::any_of(streams, [](const Stream &stream) { return isInLoop(stream.load); }) &&
-           bytes <= getInteger(kernel, attr::sharedLimit) * 3 / 4 &&
+           bytes <= getSharedLimit(kernel) * 3 / 4 &&
            getInteger(kernel, attr::threads) < 1 << maxThreadBits;
   }
 

@@ -125,6 +125,7 @@ TILE_SUCCEEDS(cuEventElapsedTime);
 TILE_SUCCEEDS(cuEventRecord);
 TILE_SUCCEEDS(cuEventSynchronize);
 TILE_SUCCEEDS(cuKernelSetAttribute);
+TILE_SUCCEEDS(cuTensorMapEncodeTiled);
 TILE_SUCCEEDS(cuMemcpyAsync);
 TILE_SUCCEEDS(cuMemFreeHost);
 TILE_SUCCEEDS(cuMemHostAlloc);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tile/Dialect/Tile.h"
-#include "tile/Runtime/Signature.h"
+#include "tile/Runtime/LaunchDescriptor.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -25,7 +25,7 @@ inline constexpr StringLiteral threads = "tile.threads",
                                sharedBytes = "tile.shared_bytes",
                                workspaceBytes = "tile.workspace_bytes", sites = "tile.sites",
                                maxRegisters = "tile.max_registers", chunks = "tile.chunks",
-                               rotated = "tile.rotated", sharedLimit = "tile.shared_limit", stages = "tile.stages", loader = "tile.loader", persistent = "tile.persistent";
+                               rotated = "tile.rotated", arch = "tile.arch", tensorMaps = "tile.tensor_maps", stages = "tile.stages", loader = "tile.loader", persistent = "tile.persistent";
 } // namespace attr
 
 /// The value of an integer attribute, or `fallback`.
@@ -46,6 +46,14 @@ Assumptions getAssumptions(func::FuncOp kernel);
 /// Adds to the promises that the kernel already has.
 void addAssumptions(func::FuncOp kernel, const Assumptions &assumptions);
 void setOptions(func::FuncOp kernel, const CompileOptions &options);
+
+/// The one architecture that gets `wgmma` and TMA.
+inline constexpr unsigned hopperArch = 90;
+/// The most shared memory of a block on `tile.arch`, or on every GPU if that is not set.
+int64_t getSharedLimit(func::FuncOp kernel);
+
+std::vector<TensorMap> getTensorMaps(Operation *function);
+void setTensorMaps(Operation *function, ArrayRef<TensorMap> maps);
 
 /// The stages of each channel of a kernel.
 ArrayRef<int32_t> getChannelStages(func::FuncOp kernel);

@@ -14,6 +14,22 @@ def Tile_ThreadCopyOp : Tile_Op<"thread_copy", [MemoryEffects<[MemRead, MemWrite
   let assemblyFormat = "$bytes `of` $size `from` $source `to` $target attr-dict";
 }
 
+def Tile_ThreadCopyBoxOp : Tile_Op<"thread_copy_box", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "`cp.async.bulk.tensor`: starts to copy one box of a tensor map to shared memory";
+  let description = [{
+    `map` counts the function's `tile.tensor_maps`, which lie where its last argument points. Each is
+    the bytes of a row, the rows, and the factors of the stride: a constant and numbers of arguments.
+  }];
+  let arguments = (ins I64:$target, I64:$mbarrier, I32Attr:$map, I32:$x, I32:$y, I32:$low, I32:$high);
+  let assemblyFormat = "$map `[` $x `,` $y `,` $low `,` $high `]` `to` $target `signalling` $mbarrier attr-dict";
+}
+
+def Tile_ThreadElectOp : Tile_Op<"thread_elect", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "`elect.sync`: true in one lane of the warp";
+  let results = (outs I1:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def Tile_ThreadFenceOp : Tile_Op<"thread_fence", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Waits for this thread's `copies`, or shows its `stores` to `wgmma`";
   let arguments = (ins Tile_Fence:$kind);
@@ -24,7 +40,8 @@ def Tile_ThreadMbarrierOp : Tile_Op<"thread_mbarrier", [MemoryEffects<[MemRead, 
   let summary = "One predicated action on the `mbarrier` at an address in shared memory";
   let description = [{
     `init` takes the arrivals of one phase, and `wait` the parity of the phase that must have ended.
-    `arrive_later` arrives when the thread's copies so far are done.
+    `arrive_later` arrives when the thread's copies so far are done. `expect` makes the phase wait for
+    so many bytes of boxes too.
 
     ```mlir
     tile.thread_mbarrier wait %address, %n if %flag

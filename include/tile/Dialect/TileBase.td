@@ -135,7 +135,8 @@ def Tile_Fence : Tile_Enum<"Fence", "what a fence orders", [
   I32EnumAttrCase<"Copies", 0, "copies">, I32EnumAttrCase<"Stores", 1, "stores">]>;
 def Tile_MbarrierAction : Tile_Enum<"MbarrierAction", "action on an mbarrier", [
   I32EnumAttrCase<"Init", 0, "init">, I32EnumAttrCase<"Arrive", 1, "arrive">,
-  I32EnumAttrCase<"ArriveLater", 2, "arrive_later">, I32EnumAttrCase<"Wait", 3, "wait">]>;
+  I32EnumAttrCase<"ArriveLater", 2, "arrive_later">, I32EnumAttrCase<"Wait", 3, "wait">,
+  I32EnumAttrCase<"Expect", 4, "expect">]>;
 
 def Tile_AnyTile : Type<CPred<"::tile::ir::isTileType($_self)">, "tile", "::mlir::RankedTensorType">;
 def Tile_Element : AnyTypeOf<[AnySignlessInteger, AnyFloat, Tile_PointerType], "scalar">;

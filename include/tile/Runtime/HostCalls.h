@@ -16,6 +16,7 @@ using CpuEntry = void (*)(const std::byte *packed, int64_t begin, int64_t end, s
 struct SimRegisters {
   std::array<uint32_t, 3> threadId, blockDim, blockId, gridDim;
   std::byte *sharedMemory;
+  const std::byte *tensorMaps;
 };
 
 /// The entry point on `sim`: runs one GPU thread.
@@ -34,13 +35,15 @@ void simBarrier(uint32_t team, uint32_t threads, uint32_t site);
 uint32_t simShuffle(uint32_t value, uint32_t source, uint32_t site);
 
 /// In the order of `tile::ir::MbarrierAction`.
-enum class SimMbarrierAction : uint8_t { Init, Arrive, ArriveLater, Wait };
+enum class SimMbarrierAction : uint8_t { Init, Arrive, ArriveLater, Wait, Expect };
 /// The flags of `simWgmma`.
 enum SimWgmma : uint8_t { RowsAreFast = 1, ColumnsAreFast = 2, TakesWords = 4 };
 
 // These do what the `tile.thread_*` ops of the same names do, at once. `words` holds the op's
 // registers in order, and gets its results in the place of the last ones. An element is a `DType`.
 void simCopy(uint64_t target, uint64_t source, uint32_t bytes, uint32_t size, uint32_t site);
+void simCopyBox(uint64_t target, uint64_t mbarrier, const void *map, uint32_t x, uint32_t y,
+ uint32_t low, uint32_t high, uint32_t site);
 void simMbarrier(uint32_t action, uint64_t address, uint32_t value, uint32_t site);
 void simLoadMatrix(uint32_t *words, uint32_t count, uint32_t transposes, uint64_t address,
                    uint32_t site);

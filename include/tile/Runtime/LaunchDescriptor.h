@@ -31,10 +31,33 @@ struct Site {
   std::string context;  ///< The source line and the call chain.
 };
 
+/// A `CUtensorMap` that the launch makes for the kernel's TMA copies.
+///
+/// It describes no tensor, only a stride. Its first two dimensions are exactly one box. The other two
+/// have strides of 16 and 2^34 bytes, so their coordinates can name any address, modulo 2^64.
+/// To read only a part of a box, the kernel starts that far before the end of the first two, and
+/// moves the address back by as much. What lies past their end is not read, and becomes zero.
+/// The base is any valid address, since the GPU touches it for a box that lies wholly outside.
+struct TensorMap {
+  static constexpr uint32_t bytes = 128, alignment = 64, maxRowBytes = 128, maxRows = 256;
+  static constexpr int lowBits = 34;
+  static constexpr int64_t maxStride = int64_t{1} << 32;
+
+  /// The box. Shared memory is swizzled in units of `rowBytes`.
+  uint32_t rowBytes = 0, rows = 0;
+  /// The bytes from row to row are `stride` times the parameters with these numbers.
+  int64_t stride = 0;
+  std::vector<uint32_t> strideFactors;
+
+  bool operator==(const TensorMap &) const = default;
+};
+
 /// The `work` of a program whose loops have bounds that only the launch knows.
 inline constexpr uint64_t unknownWork = uint64_t{1} << 40;
 
 struct LaunchDescriptor {
+  static constexpr size_t maxTensorMaps = 8;
+
   struct Slot {
     std::string name;
     ParameterType type;
@@ -68,6 +91,8 @@ struct LaunchDescriptor {
   bool isPersistent = false;
   /// It has instructions that newer GPUs lack.
   bool needsOwnArch = false;
+  /// If there are any, their base and then they follow the hidden parameters.
+  std::vector<TensorMap> tensorMaps;
   std::vector<Site> sites;
 
   size_t packedBytes() const { return hiddenOffset + sizeof(HiddenArguments); }

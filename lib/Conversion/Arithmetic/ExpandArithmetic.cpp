@@ -108,7 +108,7 @@ Value makeFastForm(Expander &b, Operation *op, ValueRange x) {
       .Case([&](arith::DivFOp) { return b.approximate("div.full.f32", x); })
       .Case([&](math::SqrtOp) { return b.approximate("sqrt.approx.f32", x); })
       .Case([&](math::RsqrtOp) { return b.approximate("rsqrt.approx.f32", x); })
-      .Case([&](math::Exp2Op) { return b.approximate("ex2.approx.f32", x); })
+      .Case([&](math::Exp2Op) { return b.approximate("ex2.approx.ftz.f32", x); })
       .Case([&](math::ExpOp) {
         // Squaring reaches the denormals in one instruction, where `ex2` without `ftz` takes three.
         const Value root = b.approximate(

@@ -1,6 +1,7 @@
 // Upstream's patterns, without the greedy rewrite and the means to roll back that its own pass
 // spends half its time on.
 #include "tile/Conversion/Passes.h"
+#include "tile/Dialect/KernelAttributes.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -23,6 +24,19 @@ namespace tile::ir {
 
 namespace {
 
+/// Upstream's pattern would drop these attributes.
+void passTensorMapsByValue(LLVM::LLVMFuncOp function) {
+  const size_t maps = getTensorMaps(function).size();
+  if (!maps)
+    return;
+  mlir::Builder b(function);
+  const unsigned last = function.getNumArguments() - 1;
+  function.setArgAttr(last, LLVM::LLVMDialect::getByValAttrName(),
+                      TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), maps * TensorMap::bytes)));
+  function.setArgAttr(last, LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(TensorMap::alignment));
+  function.setArgAttr(last, NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr());
+}
+
 struct GpuToNvvmPass : impl::GpuToNvvmPassBase<GpuToNvvmPass> {
   void runOnOperation() override {
     LowerToLLVMOptions options(&getContext());
@@ -42,7 +56,8 @@ struct GpuToNvvmPass : impl::GpuToNvvmPassBase<GpuToNvvmPass> {
     config.allowPatternRollback = false;
     config.foldingMode = DialectConversionFoldingMode::Never;
     if (failed(applyFullConversion(getOperation(), target, std::move(patterns), config)))
-      signalPassFailure();
+      return signalPassFailure();
+    getOperation().walk(passTensorMapsByValue);
   }
 };
 

@@ -25,17 +25,34 @@ StringRef nameSum(Type factor) { return factor.isInteger() ? "s32" : "f32"; }
 unsigned getDepth(Type factor) { return mmaDepthBytes / getElementBytes(factor); }
 
 Values lower(Builder &b, ThreadCopyOp op) {
+  // All or nothing has a shorter form, which takes a predicate for "nothing".
+  Value amount = op.getBytes();
+  if (auto choice = amount.getDefiningOp<arith::SelectOp>();
+      choice && getConstantInteger(choice.getTrueValue()) == op.getSize() &&
+      isZeroConstant(choice.getFalseValue()))
+    amount = b.bitNot(choice.getCondition());
   Instruction ptx(b);
   const std::string target = ptx.address(Space::Shared, op.getTarget()),
                     source = ptx.address(Space::Global, op.getSource()),
-                    bytes = getConstantInteger(op.getBytes()) == op.getSize()
-                                ? ""
-                                : ", " + ptx.input(op.getBytes());
+                    bytes = getConstantInteger(amount) == op.getSize() ? "" : ", " + ptx.input(amount);
   // Only whole vectors can bypass L1.
   return ptx.emit(llvm::formatv("cp.async.{0}.shared.global {1}, {2}, {3}{4};",
                                 op.getSize() == widestAccess ? "cg" : "ca", target, source,
                                 op.getSize(), bytes));
 }
+
+Values lower(Builder &b, ThreadCopyBoxOp op) {
+  const Value maps = op->getParentOfType<gpu::GPUFuncOp>().getArguments().back();
+  Instruction ptx(b);
+  const std::string target = ptx.address(Space::Shared, op.getTarget()),
+                    map = ptx.input(locateField(b, maps, size_t{op.getMap()} * TensorMap::bytes)),
+                    coordinates = ptx.inputs({op.getX(), op.getY(), op.getLow(), op.getHigh()});
+  return ptx.emit(llvm::formatv("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                                "{0}, [{1}, {2}], {3};",
+                                target, map, coordinates, ptx.address(Space::Shared, op.getMbarrier())));
+}
+
+Values lower(Builder &b, ThreadElectOp op) { return {NVVM::ElectSyncOp::create(b, op.getType(), Value())}; }
 
 Values lower(Builder &b, ThreadFenceOp op) {
   return Instruction(b).emit(op.getKind() == Fence::Copies ? "cp.async.wait_all;"
@@ -49,6 +66,9 @@ Values lower(Builder &b, ThreadMbarrierOp op, unsigned arch) {
   switch (op.getAction()) {
   case MbarrierAction::Init:
     return ptx.emit(guard + "mbarrier.init.shared.b64 " + address + ", " +
+                    ptx.input(op.getValue()) + ";");
+  case MbarrierAction::Expect:
+    return ptx.emit(guard + "mbarrier.expect_tx.shared.b64 " + address + ", " +
                     ptx.input(op.getValue()) + ";");
   case MbarrierAction::Arrive:
     return ptx.emit(guard + "mbarrier.arrive.shared.b64 _, " + address + ";");
@@ -137,7 +157,7 @@ Values lower(Builder &b, ThreadRegistersOp op) {
 std::optional<Values> lowerMatrixOpToNvvm(Builder &b, Operation *op, unsigned arch) {
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
       .Case([&](ThreadMbarrierOp typed) { return lower(b, typed, arch); })
-      .Case<ThreadCopyOp, ThreadFenceOp, ThreadLoadMatrixOp, ThreadMmaOp, ThreadWgmmaOp,
+      .Case<ThreadCopyOp, ThreadCopyBoxOp, ThreadElectOp, ThreadFenceOp, ThreadLoadMatrixOp, ThreadMmaOp, ThreadWgmmaOp,
             ThreadWgmmaWaitOp, ThreadRegistersOp>([&](auto typed) { return lower(b, typed); })
       .Default(std::nullopt);
 }

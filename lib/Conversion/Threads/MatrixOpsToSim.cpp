@@ -16,6 +16,18 @@ public:
     return call("copy", {op.getTarget(), op.getSource(), op.getBytes(), b.i32(op.getSize())});
   }
 
+  Values lower(ThreadCopyBoxOp op) {
+    const Value maps = loadField(b, getRegisters(op), offsetof(host::SimRegisters, tensorMaps), b.getI64Type());
+    return call("copy_box", {op.getTarget(), op.getMbarrier(),
+                             toPointer(b, b.add(maps, int64_t{op.getMap()} * TensorMap::bytes)),
+                             op.getX(), op.getY(), op.getLow(), op.getHigh()});
+  }
+
+  Values lower(ThreadElectOp op) {
+    const Value thread = loadField(b, getRegisters(op), offsetof(host::SimRegisters, threadId), b.getI32Type());
+    return {b.equal(b.bitAnd(thread, (1 << laneBits) - 1), 0)};
+  }
+
   Values lower(ThreadMbarrierOp op) {
     auto branch = scf::IfOp::create(b, op.getPredicate());
     b.setInsertionPointToStart(branch.thenBlock());
@@ -55,6 +67,8 @@ public:
   }
 
 private:
+  static Value getRegisters(Operation *op) { return op->getParentOfType<func::FuncOp>().getArgument(1); }
+
   Values call(StringRef function, Values operands) {
     operands.push_back(b.i32(sites.add(b.getLoc())));
     callExternal(b, ("tile_sim_" + function).str(), nullptr, operands);
@@ -89,7 +103,7 @@ private:
 
 std::optional<Values> lowerMatrixOpToSim(Builder &b, Operation *op, SiteTable &sites) {
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
-      .Case<ThreadCopyOp, ThreadMbarrierOp, ThreadLoadMatrixOp, ThreadMmaOp, ThreadWgmmaOp>(
+      .Case<ThreadCopyOp, ThreadCopyBoxOp, ThreadElectOp, ThreadMbarrierOp, ThreadLoadMatrixOp, ThreadMmaOp, ThreadWgmmaOp>(
           [&](auto typed) { return Lowering(b, sites).lower(typed); })
       // Nothing runs in the background here.
       .Case<ThreadFenceOp, ThreadWgmmaWaitOp, ThreadRegistersOp>(

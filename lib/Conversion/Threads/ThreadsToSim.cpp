@@ -22,14 +22,20 @@ public:
     auto entry = func::FuncOp::create(b, getHostEntryName(function.getName()),
                                       b.getFunctionType({pointer, pointer}, {}));
     for (StringRef name :
-         {attr::threads, attr::programsPerBlock, attr::sharedBytes, attr::workspaceBytes, attr::persistent})
+         {attr::threads, attr::programsPerBlock, attr::sharedBytes, attr::workspaceBytes, attr::persistent, attr::tensorMaps})
       if (Attribute value = function->getAttr(name))
         entry->setAttr(name, value);
     Block *body = entry.addEntryBlock();
     b.setInsertionPointToStart(body);
     registers = entry.getArgument(1);
     PackedReader packed(entry.getArgument(0));
-    for (Value argument : function.getArguments())
+    ArrayRef<BlockArgument> arguments = function.getArguments();
+    if (function->hasAttr(attr::tensorMaps)) {
+      // The simulator's maps start at their own address.
+      arguments = arguments.drop_back();
+      Value(arguments.consume_back()).replaceAllUsesWith(loadField(b, registers, offsetof(SimRegisters, tensorMaps), b.getI64Type()));
+    }
+    for (Value argument : arguments)
       argument.replaceAllUsesWith(packed.read(b, argument.getType()));
     func::ReturnOp::create(b);
     Block &old = function.front();

@@ -2,6 +2,8 @@
 
 #include "TileToGpu/SharedTile.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace tile::ir {
 namespace {
 
@@ -64,6 +66,24 @@ void Channels::initialize(Builder &b, Value sharedBase, unsigned loaderThreads) 
     }
 }
 
+std::optional<std::pair<Box, unsigned>> Channels::findBox(Program &loader, Builder &b, LoadOp load) {
+  if (getInteger(loader.kernel, attr::arch) != hopperArch || getenv("X_NOTMA"))
+    return std::nullopt;
+  if (!boxes)
+    boxes.emplace(loader.kernel);
+  const std::optional<Box> box = boxes->find(b, load);
+  const size_t map = box ? llvm::find(tensorMaps, box->map) - tensorMaps.begin() : 0;
+  if (!box || map == LaunchDescriptor::maxTensorMaps)
+    return std::nullopt;
+  if (!mapBase) {
+    Builder atStart(&loader.kernel.front().front());
+    mapBase = UnrealizedConversionCastOp::create(atStart, b.getI64Type(), ValueRange()).getResult(0);
+  }
+  if (map == tensorMaps.size())
+    tensorMaps.push_back(box->map);
+  return std::pair(*box, map);
+}
+
 LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
   LoadOp load = op.getLoad();
   const auto type = SharedType::get(
@@ -86,10 +106,32 @@ LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
 
   const Layout layout = loader.layoutOf(load);
   if (canCopy(loader, load)) {
+    auto copyVectors = [&] {
+      const Value offset = target.getOffset(b, loader.thread, layout.threads);
+      lowerCopy(loader, b, load, [&](uint32_t index) { return target.locate(b, offset, index); },
+                publish);
+      return SmallVector<Value>();
+    };
+    const std::optional<std::pair<Box, unsigned>> box = findBox(loader, b, load);
     awaitRoom();
-    const Value offset = target.getOffset(b, loader.thread, layout.threads);
-    lowerCopy(loader, b, load, [&](uint32_t index) { return target.locate(b, offset, index); },
-              publish);
+    if (!box)
+      return copyVectors(), success();
+    b.branch(
+        box->first.holds,
+        [&] {
+          // The channels share out the warps, since a lone warp takes long over its addresses.
+b.when(b.equal(loader.getWarp(), op.getChannel() % (1 << (loader.threadBits - laneBits))),
+                 [&] { copyBox(b, box->first, box->second, mapBase, type, stage.address, stage.full); });
+          return act(b, MbarrierAction::Arrive, stage.full), SmallVector<Value>();
+        },
+        [&] {
+          // The assembler would compute a rare way's addresses ahead of the loop, and hold up the
+          // first load. It does not look through a shuffle.
+          const llvm::SaveAndRestore thread(
+              loader.thread, box->first.mayWrap ? loader.thread
+                                                : loader.shuffle(b, ShuffleMode::Xor, loader.thread, b.i32(0)));
+          return loader.inColdBranch(b, copyVectors);
+        });
     return success();
   }
   // The registers take only so many loads at a time.

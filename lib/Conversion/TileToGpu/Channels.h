@@ -4,6 +4,7 @@
 // *empty* when all of the kernel's warps have. Both sides count their own way round the ring.
 #pragma once
 
+#include "TileToGpu/Boxes.h"
 #include "TileToGpu/Program.h"
 
 namespace tile::ir {
@@ -19,6 +20,10 @@ public:
 
   /// For one thread to run, before any other uses a channel.
   void initialize(Builder &b, Value sharedBase, unsigned loaderThreads) const;
+
+  SmallVector<TensorMap> tensorMaps;
+  /// A stand-in for the address at which they start.
+  Value mapBase;
 
 private:
   /// The variables that hold one side's next stage, and the parity of its round.
@@ -38,7 +43,11 @@ private:
   static Stage take(Program &program, Builder &b, const Channel &channel, Cursor &cursor,
                     Value condition);
 
+  /// Also says which of the tensor maps it needs.
+  std::optional<std::pair<Box, unsigned>> findBox(Program &loader, Builder &b, LoadOp load);
+
   Program &kernel;
+  std::optional<BoxFinder> boxes;
   SmallVector<Channel> channels;
 };
 

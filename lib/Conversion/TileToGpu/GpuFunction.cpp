@@ -152,15 +152,24 @@ struct RegisterSplit {
 /// All threads of a block start with as many registers, which is too few for large sums. With
 /// `wgmma`'s architecture, the loader can hand some of its own over.
 std::optional<RegisterSplit> splitRegisters(Program &program) {
-  unsigned sums = 0;
-  program.kernel.walk([&](MmaOp op) { sums += program.layoutOf(op).registerCount(); });
   if (!program.usesWarpgroups || program.threadBits == warpgroupBits)
     return std::nullopt;
-  const RegisterSplit split = program.threadBits == warpgroupBits + 1 ? RegisterSplit{168, 216, 72}
-                                                                      : RegisterSplit{96, 112, 32};
+  constexpr unsigned inAll = 512, unit = 8, otherRegisters = 56, leastOfLoader = 32;
+  DenseMap<Block *, unsigned> held;
+  unsigned most = 0;
+  program.kernel.walk([&](MmaOp op) {
+    unsigned &count = held[op->getBlock()];
+    count += program.layoutOf(op).registerCount() + program.layoutOf(op.getA()).registerCount() / 2;
+    most = std::max(most, count);
+  });
+  const unsigned groups = 1 << (program.threadBits - warpgroupBits),
+                 start = llvm::alignDown(inAll / (groups + 1), unit), total = start * (groups + 1);
+  unsigned kernel = llvm::alignDown(std::min(most + otherRegisters, (total - leastOfLoader) / groups), unit);
   if (const char *x = getenv("X_REGS"))
-    return RegisterSplit{168, unsigned(atoi(x)), unsigned(504 - 2 * atoi(x))};
-  return 2 * sums > split.start ? std::optional(split) : std::nullopt;
+    kernel = atoi(x);
+  if (kernel <= start)
+    return std::nullopt;
+  return RegisterSplit{start, kernel, total - groups * kernel};
 }
 
 /// Moves the loader into the kernel's function, where it gets the threads behind the kernel's.
@@ -216,7 +225,7 @@ void moveToGpuFunction(Program &program, gpu::GPUModuleOp module, int64_t thread
   function.getBody().takeBody(kernel.getBody());
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
   setInteger(function, attr::threads, threads);
-  for (StringRef name : {attr::maxRegisters, attr::persistent})
+  for (StringRef name : {attr::maxRegisters, attr::persistent, attr::tensorMaps})
     if (const Attribute value = kernel->getAttr(name))
       function->setAttr(name, value);
   setInteger(function, attr::programsPerBlock, programs);
@@ -243,6 +252,14 @@ void makeGpuFunction(Program &program, Program &loader, const Channels &channels
   for (Program *team : {&program, &loader})
     frame(*team, 1, program.kernel->hasAttr(attr::persistent));
   joinLoader(program, loader, channels, registers);
+  if (!channels.tensorMaps.empty()) {
+    setTensorMaps(program.kernel, channels.tensorMaps);
+    Builder b(program.kernel);
+    Block &body = program.kernel.front();
+    Value(channels.mapBase).replaceAllUsesWith(body.addArgument(b.getI64Type(), b.getLoc()));
+    channels.mapBase.getDefiningOp()->erase();
+    body.addArgument(LLVM::LLVMPointerType::get(b.getContext()), b.getLoc());
+  }
   moveToGpuFunction(program, module, (1 << program.threadBits) + (1 << loader.threadBits), 1);
 }
 

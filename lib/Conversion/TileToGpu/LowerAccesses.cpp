@@ -17,6 +17,8 @@ struct Piece {
   /// Whether the instruction runs, and whether only some of its elements are accessed instead. The
   /// second is null if that cannot be.
   Value isWhole, isCut;
+  /// Whether its addresses are consecutive.
+  Value isLinear;
   /// Set if a cut can only leave the first elements.
   arith::CmpIOp range;
   uint32_t rangeIndex = 0;
@@ -125,6 +127,19 @@ public:
     }
   }
 
+  /// True if `piece.isCut` is, and the same for more pieces.
+  Value mayBeCut(const Piece &piece) {
+    const uint32_t run = piece.elements.front() ^ piece.elements.back();
+    if (arith::CmpIOp range = piece.range) {
+      const uint32_t last = imageOf(ArrayRef(program.indices.get(range.getLhs()).risingBits(1))
+                                        .take_front(llvm::popcount(run)));
+      return b.bitXor(program.get(range, piece.rangeIndex), program.get(range, piece.rangeIndex | last));
+    }
+    const IndexFacts mask = op.getMask() ? program.indices.get(op.getMask()) : IndexFacts();
+    return op.getMask() && (run & (~mask.uniformBits() | mask.guardedBits())) ? piece.isCut
+                                                                              : b.bitNot(piece.isLinear);
+  }
+
   /// Zero unless a piece is cut.
   Value countBytes(const Rivals &rivals) {
     arith::CmpIOp range = rivals.front()->piece->range;
@@ -151,12 +166,14 @@ private:
                    width = std::min(length, 1U << program.indices.getVectorBits(op));
     const Value isLinear = program.isLinear(b, pointer, first, run);
     Piece piece;
-    piece.isWhole = b.bitAnd(program.isAllTrue(b, mask, first, run), isLinear);
-    if (const Value isUsed = program.mayBeTrue(b, mask, first, run);
-        isUsed != piece.isWhole && !getConstantInteger(piece.isWhole).value_or(0))
+    const Value isAllUsed = program.isAllTrue(b, mask, first, run);
+    piece.isWhole = b.bitAnd(isAllUsed, isLinear);
+    const Value isUsed = program.mayBeTrue(b, mask, first, run);
+    if (isUsed != piece.isWhole && !getConstantInteger(piece.isWhole).value_or(0))
       piece.isCut = b.bitAnd(isUsed, b.bitNot(piece.isWhole));
     if (piece.isCut && width == length && getConstantInteger(isLinear).value_or(0))
       std::tie(piece.range, piece.rangeIndex) = program.findRange(mask, first, vector);
+    piece.isLinear = isLinear;
     for (uint32_t start = 0; start < length; start += width) {
       piece.elements = llvm::map_to_vector<16>(
           llvm::seq(start, start + width), [&](uint32_t i) { return first | mapIndex(i, vector); });
@@ -324,35 +341,43 @@ void lowerCopy(Program &program, Builder &b, LoadOp op, function_ref<Value(uint3
     for (uint32_t copy : getSubsets(access.repeated))
       action(locate(piece.elements.front() | copy));
   };
-  SmallVector<Moved> irregular;
-  b.when(program.isFirstCopy(b, program.layoutOf(op)), [&] {
-    for (const Piece &piece : access.pieces) {
-      Moved moved{&access, &piece};
-      const auto size = static_cast<uint32_t>(piece.elements.size() * getElementBytes(op.getType()));
-      const Value bytes =
-          b.select(piece.isWhole, b.i32(size), piece.range ? access.countBytes({&moved}) : b.i32(0));
-      forEachTarget(piece, [&](Value to) { ThreadCopyOp::create(b, to, piece.address, bytes, size); });
-      if (piece.isCut && !piece.range)
-        irregular.push_back(moved);
-    }
-  });
-  auto mend = [&] {
-    ThreadFenceOp::create(b, Fence::Copies);
-    for (const Moved &moved : irregular)
-      b.when(moved.piece->isCut, [&] {
-        program.inColdBranch(b, [&] {
-          const Value packed = access.loadElements(*moved.piece);
-          forEachTarget(*moved.piece, [&](Value to) {
-            ThreadStoreOp::create(b, Space::Shared, to, packed, b.boolean(true), nullptr, nullptr);
-          });
-          return SmallVector<Value>();
-        });
-      });
-    return finish(true), SmallVector<Value>();
+  const Value isWriter = program.isFirstCopy(b, program.layoutOf(op));
+  auto copy = [&](const Piece &piece, function_ref<Value(uint32_t)> countBytes) {
+    const auto size = static_cast<uint32_t>(piece.elements.size() * getElementBytes(op.getType()));
+    const Value bytes = countBytes(size);
+    forEachTarget(piece, [&](Value to) { ThreadCopyOp::create(b, to, piece.address, bytes, size); });
   };
-  b.branch(b.bitAnd(isAnyCut(b, llvm::to_vector(llvm::make_pointer_range(irregular))),
-                    program.isFirstCopy(b, program.layoutOf(op))),
-           mend, [&] { return finish(false), SmallVector<Value>(); });
+  b.when(isWriter, [&] {
+    for (const Piece &piece : access.pieces)
+      copy(piece, [&](uint32_t size) { return b.select(piece.isWhole, b.i32(size), b.i32(0)); });
+  });
+
+  // A cut piece has become zero. The test for one leaves out the masks of rows, which are many.
+  Value mayBeCut = b.boolean(false);
+  for (const Piece &piece : access.pieces)
+    if (piece.isCut)
+      mayBeCut = b.bitOr(mayBeCut, access.mayBeCut(piece));
+  auto mend = [&](const Piece &piece) {
+    Moved moved{&access, &piece};
+    if (piece.range)
+      return copy(piece, [&](uint32_t) { return access.countBytes({&moved}); });
+    const Value packed = access.loadElements(piece);
+    forEachTarget(piece, [&](Value to) {
+      ThreadStoreOp::create(b, Space::Shared, to, packed, b.boolean(true), nullptr, nullptr);
+    });
+  };
+  const SmallVector<Value> none;
+  b.branch(
+      b.bitAnd(mayBeCut, isWriter),
+      [&] {
+        ThreadFenceOp::create(b, Fence::Copies);
+        for (const Piece &piece : access.pieces)
+          if (piece.isCut)
+            b.when(piece.isCut, [&] { program.inColdBranch(b, [&] { return mend(piece), none; }); });
+        ThreadFenceOp::create(b, Fence::Copies);
+        return finish(true), none;
+      },
+      [&] { return finish(false), none; });
 }
 
 LogicalResult lowerStore(Program &program, StoreOp op, Slice slice) {

@@ -2,9 +2,6 @@
 
 namespace tile::ir {
 
-/// What every GPU from sm_80 on gives one block.
-static constexpr uint64_t maxSharedBytes = 99 << 10;
-
 static bool hasAsyncProducts(func::FuncOp kernel) {
   return kernel.walk([](MmaOp op) { return WalkResult(failure(op.isAsync())); }).wasInterrupted();
 }
@@ -15,7 +12,7 @@ Program::Program(func::FuncOp kernel, const Program *serves)
       usesWarpgroups(hasAsyncProducts(kernel)),
       sharedBytes(serves ? serves->sharedBytes : getInteger(kernel, attr::sharedBytes)),
       workspaceBytes(serves ? serves->workspaceBytes : 0),
-      sharedLimit(getInteger(kernel, attr::sharedLimit, maxSharedBytes)) {
+      sharedLimit(getSharedLimit(kernel)) {
   Builder b(&kernel.front().front());
   const bool hasOtherThreads = serves || kernel->hasAttr(attr::loader);
   const IntegerAttr bound = hasOtherThreads ? nullptr : b.getIndexAttr(1 << threadBits);

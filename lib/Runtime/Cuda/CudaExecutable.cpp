@@ -1,5 +1,6 @@
 // Loading and launching on a GPU. Code is loaded as a library, which serves every context.
 #include "../BlockGeometry.h"
+#include "../TensorMaps.h"
 #include "CudaBackend.h"
 
 #include <cstring>
@@ -10,6 +11,7 @@ namespace {
 struct Code {
   std::shared_ptr<void> library;
   std::shared_ptr<AssertionRecord> assertions;
+  std::shared_ptr<void> mapBase;
 };
 
 class CudaExecutable final : public Executable {
@@ -33,6 +35,8 @@ public:
                              gpu.contexts.device);
     if (descriptor.isPersistent)
       api.occupancy(&residentBlocks, function, static_cast<int>(descriptor.threadsPerProgram), shared);
+    if (!descriptor.tensorMaps.empty() && !getenv("X_HEDGE") && !(code->mapBase = gpu.allocate(TensorMap::bytes)))
+      throw Error("cannot load kernel '" + descriptor.entry + "': out of memory");
     if (descriptor.hasAssertions)
       code->assertions = gpu.openMailbox(descriptor);
   }
@@ -76,11 +80,38 @@ public:
       const LaunchConfig config{
           part.blocks, part.threads, descriptor.sharedBytes * part.programsPerBlock(),
           stream,      &overlap,     descriptor.awaitsPredecessor ? 1U : 0U};
-      api.launchKernel(&config, kernel, nullptr, extra.data());
+      if (descriptor.tensorMaps.empty())
+        api.launchKernel(&config, kernel, nullptr, extra.data());
+      else
+        launchWithMaps(config, request.packed);
     });
   }
 
 private:
+  /// Where the aligned maps go among the parameters depends on the GPU, so the driver places each.
+  void launchWithMaps(const LaunchConfig &config, std::byte *packed) const {
+    void *base = code->mapBase.get();
+    alignas(TensorMap::alignment)
+        std::array<std::array<std::byte, TensorMap::bytes>, LaunchDescriptor::maxTensorMaps> maps;
+    for (size_t i = 0; i < descriptor.tensorMaps.size(); ++i) {
+      const TensorMapShape shape = getShape(descriptor.tensorMaps[i], descriptor, packed);
+      constexpr std::array<uint32_t, 4> steps = {1, 1, 1, 1};
+      const int swizzle = std::countr_zero(shape.box[0] / 16);
+      api.tensorMapEncode(&maps.at(i), tensorMapBytes, steps.size(), base, shape.sizes.data(),
+                          shape.strides.data(), shape.box.data(), steps.data(), 0, swizzle,
+                          tensorMapPromote256, 0);
+    }
+    thread_local std::vector<void *> parameters;
+    parameters.clear();
+    for (const LaunchDescriptor::Slot &slot : descriptor.parameters)
+      parameters.push_back(packed + slot.offset);
+    for (size_t offset = 0; offset < sizeof(HiddenArguments);
+         offset += offset < offsetof(HiddenArguments, programs) ? sizeof(uint64_t) : sizeof(uint32_t))
+      parameters.push_back(packed + descriptor.hiddenOffset + offset);
+    parameters.insert(parameters.end(), {static_cast<void *>(&base), maps.data()});
+    api.launchKernel(&config, kernel, parameters.data(), nullptr);
+  }
+
   /// Asking for the function loads the code into the current context, so a fault shows here.
   Result load(const std::string &image) {
     Handle library = nullptr;

@@ -20,6 +20,7 @@ const void *resolve(const std::string &name) {
         {"tile_sim_access", reinterpret_cast<const void *>(&host::simAccess)},
         {"tile_sim_barrier", reinterpret_cast<const void *>(&host::simBarrier)},
         {"tile_sim_copy", reinterpret_cast<const void *>(&host::simCopy)},
+        {"tile_sim_copy_box", reinterpret_cast<const void *>(&host::simCopyBox)},
         {"tile_sim_load_matrix", reinterpret_cast<const void *>(&host::simLoadMatrix)},
         {"tile_sim_mbarrier", reinterpret_cast<const void *>(&host::simMbarrier)},
         {"tile_sim_mma", reinterpret_cast<const void *>(&host::simMma)},

@@ -56,12 +56,18 @@ Line gatherLine(const Simulation::Lanes &lanes, uint32_t group, uint32_t low, ui
   return line;
 }
 
+uint64_t getSharedBase() {
+  return std::bit_cast<uint64_t>(Simulation::current->registers().sharedMemory);
+}
+
+uint64_t swizzle(uint64_t offset, uint32_t width) { return offset ^ (offset >> 3 & (width - 16)); }
+
 /// "Shared Memory Matrix Layout", for the three swizzled modes.
 Line readLine(uint64_t descriptor, uint32_t outer, bool outerIsFast, DType type, uint32_t site) {
   auto field = [&](int first) { return static_cast<uint32_t>(descriptor >> first & 0x3fff) << 4; };
   const uint32_t leading = field(16), stride = field(32), width = 256 >> (descriptor >> 62),
                  bytes = sizeOf(type);
-  const auto base = std::bit_cast<uint64_t>(Simulation::current->registers().sharedMemory);
+  const uint64_t base = getSharedBase();
   const uint32_t start = (field(0) - base) & 0x3ffff;
   Line line{};
   for (uint32_t k = 0; k < depthBytes / bytes; ++k) {
@@ -69,7 +75,7 @@ Line readLine(uint64_t descriptor, uint32_t outer, bool outerIsFast, DType type,
         start + (outerIsFast ? outer * bytes / width * leading + outer * bytes % width +
                                    k / 8 * stride + k % 8 * width
                              : outer / 8 * stride + outer % 8 * width + k * bytes);
-    offset ^= offset >> 3 & (width - 16);
+    offset = swizzle(offset, width);
     Simulation::current->access(base + offset, bytes, Shared, site);
     line[k] = decode(type, std::bit_cast<const void *>(base + offset));
   }
@@ -96,6 +102,23 @@ void simCopy(uint64_t target, uint64_t source, uint32_t bytes, uint32_t size, ui
   std::memset(std::bit_cast<void *>(target), 0, size);
   if (bytes)
     std::memcpy(std::bit_cast<void *>(target), std::bit_cast<const void *>(source), bytes);
+}
+
+void simCopyBox(uint64_t target, uint64_t mbarrier, const void *map, uint32_t x, uint32_t y,
+                uint32_t low, uint32_t high, uint32_t site) {
+  TensorMapShape shape{};
+  std::memcpy(&shape, map, sizeof shape);
+  const uint32_t width = shape.box[0], piece = 16;
+  for (uint32_t row = 0; row < shape.box[1]; ++row)
+    for (uint32_t column = 0; column < width; column += piece) {
+      const bool isInside = x + column < shape.sizes[0] && y + row < shape.sizes[1] &&
+                            low < shape.sizes[2] && high < shape.sizes[3];
+      const uint64_t source = std::bit_cast<uint64_t>(Simulation::current->registers().tensorMaps) + x + column + (y + row) * shape.strides[0] + low * shape.strides[1] +
+                              high * shape.strides[2];
+      simCopy(getSharedBase() + swizzle(target - getSharedBase() + row * width + column, width),
+              source, isInside ? piece : 0, piece, site);
+    }
+  Simulation::current->mbarrier(SimMbarrierAction::Expect, mbarrier, -(width * shape.box[1]), site);
 }
 
 void simLoadMatrix(uint32_t *words, uint32_t count, uint32_t transposes, uint64_t address,

@@ -32,6 +32,11 @@ Simulation::Simulation(const LaunchDescriptor &kernel, host::SimEntry entry,
   for (size_t i = 0; i < kernel.parameters.size(); ++i)
     if (request.arguments[i]->kind == Argument::Kind::Pointer)
       checksBounds = false;
+  tensorMaps.resize(kernel.tensorMaps.size() * TensorMap::bytes);
+  for (size_t i = 0; i < kernel.tensorMaps.size(); ++i) {
+    const TensorMapShape shape = getShape(kernel.tensorMaps[i], kernel, request.packed);
+    std::memcpy(&tensorMaps[i * TensorMap::bytes], &shape, sizeof shape);
+  }
   std::iota(turnOrder.begin(), turnOrder.end(), 0);
   current = this;
 }
@@ -86,6 +91,7 @@ void Simulation::admitBlock() {
 
   host::SimRegisters registers{};
   registers.sharedMemory = static_cast<std::byte *>(block.sharedMemory.get());
+  registers.tensorMaps = tensorMaps.data();
   uint64_t rest = admitted++;
   for (size_t axis = 0; axis < 3; ++axis) {
     registers.blockDim[axis] = launch.threads[axis];
@@ -201,7 +207,9 @@ void Simulation::mbarrier(host::SimMbarrierAction action, uint64_t address, uint
     running->waitsAt = &phases;
     running->waitsFor = phases.generation + (phases.generation % 2 == value ? 1 : 0);
     yield();
-  } else if (++phases.arrived == phases.expected) {
+  } else if (action == host::SimMbarrierAction::Expect) {
+    phases.awaitedBytes += value;
+  } else if (++phases.arrived == phases.expected && phases.awaitedBytes == 0) {
     phases.arrived = 0;
     ++phases.generation;
   }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "../BlockGeometry.h"
+#include "../TensorMaps.h"
 #include "HostBackend.h"
 #include "tile/Runtime/HostCalls.h"
 
@@ -47,6 +48,8 @@ private:
     uint64_t generation = 0;
     /// The arrivals that end a phase of an mbarrier.
     uint32_t expected = 0;
+    /// The bytes of boxes that its phase waits for too.
+    uint32_t awaitedBytes = 0;
   };
 
   struct Warp : Rendezvous {
@@ -101,6 +104,7 @@ private:
   BlockLaunch launch;
   std::span<std::byte> workspace;
   bool checksBounds;
+  std::vector<std::byte> tensorMaps;
 
   uint64_t admitted = 0;
   std::list<Block> resident;
