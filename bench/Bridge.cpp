@@ -48,7 +48,9 @@ TILE_API void benchAddInteger(Call *call, const char *name, int64_t value) {
 TILE_API void benchAddFloat(Call *call, const char *name, double value) { call->add(name, value); }
 
 TILE_API const char *benchAddConstant(Call *call, const char *name, const char *text) {
-  return guarded([&] { call->add(name, tile::Argument::of(call->constants.emplace_back(call->module.evaluate(text)))); });
+  return guarded([&] {
+    call->add(name, tile::Argument::of(call->constants.emplace_back(call->module.evaluate(text))));
+  });
 }
 
 TILE_API const char *benchAddBuffer(Call *call, const char *name, const char *dtype, void *data,

@@ -46,11 +46,32 @@ OTHER_SHAPES = (
     (200, 8192, 8192, True),
 )
 # BM, BN, BK, warps and stages.
-LARGE_TILES = ((128, 256, 64, 8, 3), (128, 256, 64, 8, 4), (256, 128, 64, 8, 4), (128, 128, 64, 4, 4), (128, 128, 64, 8, 5), (64, 128, 64, 4, 6), (64, 64, 64, 4, 6))
-FLAT_TILES = ((16, 32, 256, 2, 5), (16, 64, 128, 4, 6), (32, 32, 256, 4, 5), (64, 32, 128, 4, 6), (64, 64, 128, 4, 5))
+LARGE_TILES = (
+    (128, 256, 64, 8, 3),
+    (128, 256, 64, 8, 4),
+    (256, 128, 64, 8, 4),
+    (128, 128, 64, 4, 4),
+    (128, 128, 64, 8, 5),
+    (64, 128, 64, 4, 6),
+    (64, 64, 64, 4, 6),
+)
+FLAT_TILES = (
+    (16, 32, 256, 2, 5),
+    (16, 64, 128, 4, 6),
+    (32, 32, 256, 4, 5),
+    (64, 32, 128, 4, 6),
+    (64, 64, 128, 4, 5),
+)
 CPU_TILES = ((128, 128, 64, 4, 2), (128, 128, 128, 4, 2), (256, 128, 128, 4, 2))
 # BM, BN, warps and stages.
-ATTENTION_TILES = ((128, 128, 8, 2), (128, 128, 8, 3), (128, 64, 8, 3), (128, 64, 4, 3), (64, 64, 4, 3))
+ATTENTION_TILES = (
+    (128, 128, 8, 2),
+    (128, 128, 8, 3),
+    (128, 64, 8, 3),
+    (128, 64, 4, 3),
+    (64, 64, 4, 3),
+    (256, 64, 16, 3),
+)
 
 
 @dataclasses.dataclass
@@ -62,12 +83,23 @@ class Contest:
     vendor: str
 
 
-def matmul(m: int, n: int, k: int, is_linear: bool, dtype: torch.dtype, has_epilogue: bool = False) -> Contest:
+def matmul(
+    m: int, n: int, k: int, is_linear: bool, dtype: torch.dtype, has_epilogue: bool = False
+) -> Contest:
     a, b = torch.randn(m, k, dtype=dtype), torch.randn((n, k) if is_linear else (k, n), dtype=dtype) / k**0.5
     b = b.T if is_linear else b
     bias, out = torch.randn(n, dtype=dtype) if has_epilogue else None, torch.empty(m, n, dtype=dtype)
     label = f"{name_of(dtype)} {m}x{n}x{k}" + " linear" * is_linear + " + bias, silu" * has_epilogue
-    fixed: dict[str, Argument] = {"a": a, "b": b, "bias": bias, "out": out, "M": m, "N": n, "K": k, "a_row": k}
+    fixed: dict[str, Argument] = {
+        "a": a,
+        "b": b,
+        "bias": bias,
+        "out": out,
+        "M": m,
+        "N": n,
+        "K": k,
+        "a_row": k,
+    }
     fixed |= {"b_row": b.stride(0), "b_column": b.stride(1), "ACTIVATION": "silu" if has_epilogue else None}
 
     def eager() -> Tensor:
@@ -82,7 +114,9 @@ def matmul(m: int, n: int, k: int, is_linear: bool, dtype: torch.dtype, has_epil
             {**fixed, "BM": rows, "BN": columns, "BK": depth, "num_warps": warps, "num_stages": stages},
             eager,
         )
-        for rows, columns, depth, warps, stages in (CPU_TILES if a.is_cpu else FLAT_TILES if m <= 64 else LARGE_TILES)
+        for rows, columns, depth, warps, stages in (
+            CPU_TILES if a.is_cpu else FLAT_TILES if m <= 64 else LARGE_TILES
+        )
     ]
     return Contest(cases, 2 * m * n * k, "pytorch" if a.is_cpu else "cublas")
 
@@ -166,13 +200,18 @@ def measure(bridge: Bridge, contest: Contest, device: str, with_peers: bool) -> 
     if device == "cpu":
         best = min(tiles, key=lambda tile: time_on_cpu({"tile": tile})["tile"])
         return time_on_cpu({"tile": best, contest.vendor: lambda count: repeat(eager, count)})
-    finalists = {"tile": fastest({str(number): tile for number, tile in enumerate(tiles)}), contest.vendor: eager}
+    finalists = {
+        "tile": fastest({str(number): tile for number, tile in enumerate(tiles)}),
+        contest.vendor: eager,
+    }
     if with_peers:
         finalists["triton"] = fastest(launches_of_triton(contest.cases))
     return time_on_gpu(finalists, 31)
 
 
-def measure_dots(bridge: Bridge, suite: str, device: str, match: str, with_peers: bool) -> Iterator[tuple[str, Times, int]]:
+def measure_dots(
+    bridge: Bridge, suite: str, device: str, match: str, with_peers: bool
+) -> Iterator[tuple[str, Times, int]]:
     """Each row's label, its times, and its floating-point operations."""
     for contest in contests(suite, device == "cuda"):
         if re.search(match, contest.cases[0].label):

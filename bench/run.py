@@ -129,7 +129,9 @@ def main() -> None:
             report.add(label, times)
         for label, times, traffic in measure_operators(bridge, suite, options.match, not options.no_peers):
             report.add(label, times, traffic)
-        for label, times, operations in dots.measure_dots(bridge, suite, options.device, options.match, not options.no_peers):
+        for label, times, operations in dots.measure_dots(
+            bridge, suite, options.device, options.match, not options.no_peers
+        ):
             report.add(label, times, operations=operations)
         for case in SUITES[suite](on_gpu) if suite in SUITES else ():
             if re.search(options.match, case.label):

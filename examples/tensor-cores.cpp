@@ -46,7 +46,8 @@ void attend(const std::string &folder, tile::Device device) {
   constexpr int length = 200, size = 32, last = length - 1;
   constexpr double scale = 0.125;
   constexpr size_t count = size_t{length} * size;
-  const std::vector<float> q = makeWave(count, 1), k = makeWave(count, 1.1F), v = makeWave(count, 0.001F);
+  const std::vector<float> q = makeWave(count, 1), k = makeWave(count, 1.1F),
+                           v = makeWave(count, 0.001F);
   const auto out = tile::Buffer::zeros(device, tile::DType::F32, count);
 
   const auto attention = tile::Module::fromFile(folder + "/attention.tile").kernel("attention");

@@ -36,7 +36,10 @@ std::string toJson(const LaunchDescriptor &descriptor) {
   namespace json = llvm::json;
   json::Array parameters, maps, sites;
   for (const TensorMap &map : descriptor.tensorMaps)
- maps.push_back(json::Object{{"row_bytes", map.rowBytes}, {"rows", map.rows}, {"stride", map.stride}, {"stride_factors", map.strideFactors}});
+    maps.push_back(json::Object{{"row_bytes", map.rowBytes},
+                                {"rows", map.rows},
+                                {"stride", map.stride},
+                                {"stride_factors", map.strideFactors}});
   for (const LaunchDescriptor::Slot &slot : descriptor.parameters)
     parameters.push_back(
         json::Object{{"name", slot.name}, {"type", toString(slot.type)}, {"offset", slot.offset}});
@@ -50,10 +53,10 @@ std::string toJson(const LaunchDescriptor &descriptor) {
                                       {"threads_per_program", descriptor.threadsPerProgram},
                                       {"max_programs_per_block", descriptor.maxProgramsPerBlock},
                                       {"is_persistent", descriptor.isPersistent},
-{"shared_bytes", descriptor.sharedBytes},
+                                      {"shared_bytes", descriptor.sharedBytes},
                                       {"workspace_bytes", descriptor.workspaceBytes},
                                       {"tensor_maps", std::move(maps)},
-{"assertions", std::move(sites)}}));
+                                      {"assertions", std::move(sites)}}));
 }
 
 } // namespace

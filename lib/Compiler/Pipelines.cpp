@@ -54,6 +54,7 @@ void buildGpuPipeline(OpPassManager &module, unsigned arch) {
   kernel.addPass(createAllocateSharedPass()); // Conversions of layouts need room too.
   kernel.addPass(createPlaceWaitsPass());
   kernel.addPass(createPlaceBarriersPass());
+  kernel.addPass(createTakeTurnsPass());
   module.addPass(createDistributePass());
 }
 
@@ -126,7 +127,7 @@ void registerPassesAndPipelines() {
 
   PassPipelineRegistration<>("tile-optimize", "Tile IR to optimised tile IR", buildFrontPipeline);
   PassPipelineRegistration<ArchOption>("tile-to-gpu", "Tile IR to per-thread IR in a gpu.module",
-                             buildToGpuPipeline);
+                                       buildToGpuPipeline);
   PassPipelineRegistration<ArchOption>("tile-gpu-to-nvvm", "Per-thread IR to the NVVM dialect",
                                        [](OpPassManager &module, const ArchOption &options) {
                                          buildNvvmPipeline(module, options.arch);

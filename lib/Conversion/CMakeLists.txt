@@ -7,7 +7,8 @@ tile_mlir_library(
           Threads/ThreadsToNvvm.cpp Threads/ThreadsToSim.cpp
           TileToCpu/Vectorize.cpp TileToCpu/VectorizeAccesses.cpp TileToCpu/VectorizeCollectives.cpp
           TileToCpu/VectorizeDot.cpp TileToCpu/Vectors.cpp
-          TileToGpu/Boxes.cpp TileToGpu/Channels.cpp TileToGpu/Distribute.cpp TileToGpu/GpuFunction.cpp TileToGpu/LowerAccesses.cpp
+          TileToGpu/Boxes.cpp TileToGpu/Channels.cpp TileToGpu/Distribute.cpp TileToGpu/GpuFunction.cpp
+          TileToGpu/JoinLoader.cpp TileToGpu/LowerAccesses.cpp
           TileToGpu/LowerExchange.cpp TileToGpu/LowerMma.cpp TileToGpu/LowerReduce.cpp TileToGpu/LowerScan.cpp
           TileToGpu/Prefixes.cpp TileToGpu/Program.cpp TileToGpu/Schedule.cpp TileToGpu/SharedTile.cpp
   LINK TileAnalysis MLIRArithToLLVM MLIRControlFlowToLLVM MLIRFuncToLLVM MLIRGPUDialect MLIRGPUToNVVMTransforms

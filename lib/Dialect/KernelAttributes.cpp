@@ -109,7 +109,9 @@ std::vector<TensorMap> getTensorMaps(Operation *function) {
   std::vector<TensorMap> maps;
   if (const auto list = function->getAttrOfType<ArrayAttr>(attr::tensorMaps))
     for (const ArrayRef<int64_t> fields : list.getAsRange<DenseI64ArrayAttr>())
-      maps.push_back({static_cast<uint32_t>(fields[0]), static_cast<uint32_t>(fields[1]), fields[2],
+      maps.push_back({static_cast<uint32_t>(fields[0]),
+                      static_cast<uint32_t>(fields[1]),
+                      fields[2],
                       {fields.begin() + 3, fields.end()}});
   return maps;
 }
@@ -145,8 +147,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
                              << ", but this release of Tile reads version " << formatVersion;
   } else if (name == attr::numWarps) {
     isValid = isPowerOfTwoUpTo(value, 32);
-  } else if (name == attr::programsPerBlock ||
-              name == attr::rotated) {
+  } else if (name == attr::programsPerBlock || name == attr::rotated) {
     isValid = isPowerOfTwoUpTo(value, 1 << maxThreadBits);
   } else if (name == attr::threads) {
     // The threads of a `gpu.func` include those of a loader.
@@ -159,7 +160,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
   } else if (name == attr::stages) {
     isValid = isa<DenseI32ArrayAttr>(value) &&
               llvm::all_of(cast<DenseI32ArrayAttr>(value).asArrayRef(),
-                           [](int32_t stages) { return stages > 0 && stages < 256; });
+                           [](int32_t stages) { return stages > 0 && stages <= 32; });
   } else if (name == attr::tensorMaps) {
     isValid = isa<ArrayAttr>(value) && llvm::all_of(cast<ArrayAttr>(value), [](Attribute map) {
                 return isa<DenseI64ArrayAttr>(map) && cast<DenseI64ArrayAttr>(map).size() >= 3;

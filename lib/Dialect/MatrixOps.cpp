@@ -21,9 +21,10 @@ LogicalResult verifyProduct(Operation *op, bool transposesA, bool transposesB) {
 
   const Type element = getElementTypeOrSelf(a), other = getElementTypeOrSelf(b),
              sum = getElementTypeOrSelf(sums);
-  const bool addsUp = element.isInteger() ? (element.isInteger(8) || element == sum) && sum.isInteger(32)
-                      : element.isF64()   ? sum.isF64()
-                                          : isa<FloatType>(element) && sum.isF32();
+  const bool addsUp = element.isInteger()
+                          ? (element.isInteger(8) || element == sum) && sum.isInteger(32)
+                      : element.isF64() ? sum.isF64()
+                                        : isa<FloatType>(element) && sum.isF32();
   if (!addsUp || (element != other && !(isFp8(element) && isFp8(other))))
     return op->emitOpError() << "cannot add up products of " << element << " and " << other
                              << " in " << sum;
@@ -71,7 +72,8 @@ uint32_t SharedType::getBytes() const {
 LogicalResult DotOp::verify() { return verifyProduct(*this, false, false); }
 
 LogicalResult ScratchDotOp::verify() {
-  return llvm::all_of(getSizes(), [](int64_t size) { return size > 0 && llvm::isPowerOf2_64(size); })
+  return llvm::all_of(getSizes(),
+                      [](int64_t size) { return size > 0 && llvm::isPowerOf2_64(size); })
              ? success()
              : emitOpError("needs sizes that are powers of two");
 }

@@ -99,10 +99,13 @@ LogicalResult verifyOp(Operation *op, Layouts layouts, size_t threadBits) {
 LogicalResult verifyAllocated(func::FuncOp kernel) {
   const WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     auto stash = dyn_cast<StashOp>(op);
-    const auto channel = static_cast<size_t>(
-        isa<ReceiveOp, ReleaseOp>(op) ? cast<IntegerAttr>(*op->getInherentAttr("channel")).getInt() + 1 : 0);
+    const auto channel =
+        static_cast<size_t>(isa<ReceiveOp, ReleaseOp>(op)
+                                ? cast<IntegerAttr>(*op->getInherentAttr("channel")).getInt() + 1
+                                : 0);
     if ((stash && !stash.getOffset()) || channel > getChannelStages(kernel).size())
-      return op->emitError("this tile has no place in shared memory; run tile-allocate-shared first");
+      return op->emitError(
+          "this tile has no place in shared memory; run tile-allocate-shared first");
     return success();
   });
   return failure(result.wasInterrupted());

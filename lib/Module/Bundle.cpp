@@ -44,7 +44,8 @@ public:
       const std::optional<unsigned> score = measure(variant.assumptions, assumptions);
       // A CPU never gets instructions that it lacks, and a GPU can assemble older PTX.
       if (!score || variant.target.kind != target.kind || variant.target.arch > target.arch ||
-(variant.target.arch < target.arch && contents->code[variant.code].descriptor.needsOwnArch))
+          (variant.target.arch < target.arch &&
+           contents->code[variant.code].descriptor.needsOwnArch))
         continue;
       if (const std::pair rank(variant.target.arch, *score); !best || rank > bestRank)
         std::tie(best, bestRank) = std::pair(&variant, rank);

@@ -7,7 +7,8 @@
 
 namespace tile {
 
-/// The fields of `cuTensorMapEncodeTiled`, for elements of one byte. The simulator's maps are these.
+/// The fields of `cuTensorMapEncodeTiled`, for elements of one byte. The simulator's maps are
+/// these.
 struct TensorMapShape {
   std::array<uint64_t, 4> sizes;
   std::array<uint64_t, 3> strides;

@@ -26,8 +26,8 @@ std::string getChip(Operation *module, unsigned arch) {
 }
 
 std::unique_ptr<llvm::TargetMachine> makeMachine(Operation *module, unsigned arch) {
-  return createMachine("nvptx64-nvidia-cuda", getChip(module, arch),
-                       getPtxFeature(arch), llvm::CodeGenOptLevel::Less);
+  return createMachine("nvptx64-nvidia-cuda", getChip(module, arch), getPtxFeature(arch),
+                       llvm::CodeGenOptLevel::Less);
 }
 
 std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &context,
@@ -37,7 +37,8 @@ std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &c
                                    ? "nvvm-reflect,always-inline,globaldce,function(sroa),"
                                    : "";
   optimize(*result, machine,
-           inlining + "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)", timer);
+           inlining + "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)",
+           timer);
   return result;
 }
 
@@ -58,8 +59,7 @@ struct EmitPtxPass : impl::EmitPtxPassBase<EmitPtxPass> {
         OpBuilder b(module);
         const StringAttr ptx = b.getStringAttr(emitPtx(module, arch));
         const auto target = NVVM::NVVMTargetAttr::get(&getContext(), 2, "nvptx64-nvidia-cuda",
-                                                      getChip(module, arch),
-                                                      getPtxFeature(arch));
+                                                      getChip(module, arch), getPtxFeature(arch));
         gpu::BinaryOp::create(
             b, module.getLoc(), module.getName(), nullptr,
             gpu::ObjectAttr::get(target, gpu::CompilationTarget::Assembly, ptx, nullptr, nullptr));

@@ -23,16 +23,19 @@ bool coalesces(AccessOpInterface access, const IndexAnalysis &indices, const Lay
   const unsigned inSector = getSectorBits(access);
   const uint32_t near = imageOf(ArrayRef(layout.threads).take_front(laneBits)) |
                         imageOf(ArrayRef(layout.registers).take_front(inSector));
-  return contiguous.empty() ||
-         ((imageOf(ArrayRef(contiguous).take_front(inSector)) & ~near) == 0 &&
-          (layout.threads.empty() || !isFarFrom(contiguous, layout)));
+  return contiguous.empty() || ((imageOf(ArrayRef(contiguous).take_front(inSector)) & ~near) == 0 &&
+                                (layout.threads.empty() || !isFarFrom(contiguous, layout)));
 }
 
-Layout widenVectors(AccessOpInterface access, const IndexAnalysis &indices, const Layout &layout) {
+std::optional<Layout> widenVectors(AccessOpInterface access, const IndexAnalysis &indices,
+                                   const Layout &layout) {
   const BitMap contiguous = indices.getContiguousBits(access);
   const unsigned vectorBits = indices.getVectorBits(access);
   if (getPointeeBytes(access.getPointer()) >= 4)
     return layout;
+  if (vectorBits == 0 && !contiguous.empty() && !layout.copyBits() &&
+      llvm::is_contained(layout.registers, contiguous.front()))
+    return std::nullopt;
   Layout wide = layout;
   ArrayRef<int8_t> beyond = ArrayRef(contiguous).drop_front(vectorBits);
   for (int8_t bit : ArrayRef(contiguous).take_front(vectorBits)) {

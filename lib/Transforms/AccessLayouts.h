@@ -9,8 +9,10 @@ namespace tile::ir {
 /// hold copies of is small, and costs less to access badly than to convert.
 bool coalesces(AccessOpInterface access, const IndexAnalysis &indices, const Layout &layout);
 
-/// The nearby layout in which each thread holds as much of a vector as shuffles can bring it.
-Layout widenVectors(AccessOpInterface access, const IndexAnalysis &indices, const Layout &layout);
+/// Tensor cores leave two neighbours in a thread. This is the nearby layout in which shuffles have
+/// made them a longer vector, or nothing if narrow elements would be stored one by one and apart.
+std::optional<Layout> widenVectors(AccessOpInterface access, const IndexAnalysis &indices,
+                                   const Layout &layout);
 
 /// The layout for a load whose tile goes straight to shared memory.
 Layout makeCopyLayout(LoadOp load, const IndexAnalysis &indices, unsigned threadBits);

@@ -24,8 +24,7 @@ uint32_t placeStashes(func::FuncOp kernel) {
     Room room{0, 0, times[stash]};
     // A use inside a loop lasts until that loop's end, which the walk visits after its body.
     for (Operation *user : stash->getUsers())
-      room.lastUse =
-          std::max(room.lastUse, times[stash->getBlock()->findAncestorOpInBlock(*user)]);
+      room.lastUse = std::max(room.lastUse, times[stash->getBlock()->findAncestorOpInBlock(*user)]);
     Room *next = taken.begin();
     for (; next != taken.end() && next->start < room.start + bytes; ++next)
       room.start = next->end;
@@ -86,16 +85,20 @@ struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
     setInteger(kernel, attr::sharedBytes, stashBytes);
 
     const SmallVector<Channel> channels = findChannels(kernel);
+    constexpr int64_t turnBytes = 64;
     auto countBytes = [&](int64_t stages) {
       // Each stage has two mbarriers of 8 bytes.
-      int64_t bytes = stashBytes;
+      int64_t bytes = stashBytes + (channels.empty() ? 0 : turnBytes);
       for (const Channel &channel : channels)
         bytes += (channel.wantsStages ? stages : 1) * (channel.bytes + 16);
       return bytes;
     };
-    constexpr int64_t usualStages = 4;
+    constexpr int64_t usualStages = 4, ampleStages = 8;
     const int64_t limit = getSharedLimit(kernel), others = estimateOtherBytes(kernel);
     int64_t stages = std::max<int64_t>(getInteger(kernel, attr::numStages, usualStages), 2);
+    // A block that has its multiprocessor to itself may as well use all of its memory.
+    if (2 * countBytes(stages) > limit)
+      stages = std::max(stages, ampleStages);
     while (stages > 1 && countBytes(stages) + (stages > 2 ? others : 0) > limit)
       --stages;
     if (countBytes(stages) > limit) {

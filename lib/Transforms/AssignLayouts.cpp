@@ -181,11 +181,11 @@ private:
     auto access = dyn_cast<AccessOpInterface>(op);
     if (opLayouts.contains(op))
       return;
-    // Tensor cores leave two neighbours in a thread, and a few shuffles make that a whole vector.
-    const Layout wide =
-        hasProducts && isa<StoreOp>(op) ? widenVectors(access, indices, layout) : layout;
-    if (!access || coalesces(access, indices, wide))
-      assign(op, wide);
+    std::optional<Layout> taken = layout;
+    if (hasProducts && isa<StoreOp>(op))
+      taken = widenVectors(access, indices, layout);
+    if (taken && (!access || coalesces(access, indices, *taken)))
+      assign(op, *taken);
   }
 
   /// Asks whatever makes `value` to make it in this layout.

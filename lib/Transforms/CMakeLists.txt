@@ -3,5 +3,6 @@ tile_mlir_library(
   PCH TileCorePch
   SOURCES AccessLayouts.cpp AllocateShared.cpp AssignLayouts.cpp ChunkLoop.cpp Contract.cpp Explain.cpp
           PlaceBarriers.cpp PlaceWaits.cpp PlanDots.cpp ProgramSize.cpp Reloading.cpp RotateRows.cpp Simplify.cpp
-          StageDots.cpp Staging.cpp StreamLoads.cpp StripMine.cpp UnrollLoads.cpp VersionChunks.cpp WidenOffsets.cpp
+          StageDots.cpp Staging.cpp StreamLoads.cpp StripMine.cpp TakeTurns.cpp
+          UnrollLoads.cpp VersionChunks.cpp WidenOffsets.cpp
   LINK TileAnalysis MLIRTransforms)

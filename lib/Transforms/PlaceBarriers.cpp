@@ -29,7 +29,8 @@ std::optional<bool> needsOrder(AtomicOp first, AtomicOp second) {
 
 class BarrierPlacer {
 public:
-  explicit BarrierPlacer(func::FuncOp kernel) : indices(kernel), dependences(kernel, indices), hasStashes(containsOp<StashOp>(kernel)) {}
+  explicit BarrierPlacer(func::FuncOp kernel)
+      : indices(kernel), dependences(kernel, indices), hasStashes(containsOp<StashOp>(kernel)) {}
 
   void visit(Region &region, Pending &pending) {
     for (Operation &op : region.getOps()) {
@@ -63,8 +64,9 @@ private:
     if (llvm::any_of(pending, [&](auto earlier) {
           auto first = dyn_cast<AccessOpInterface>(earlier.first);
           // Stashes share their memory, so any may take the place of one that was read.
-          return first && access ? races(first, access, earlier.second)
-                                 : !first && !access && isa<StashOp>(earlier.first) != isa<StashOp>(op);
+          return first && access
+                     ? races(first, access, earlier.second)
+                     : !first && !access && isa<StashOp>(earlier.first) != isa<StashOp>(op);
         }))
       synchronizeBefore(op, pending);
     pending.insert({op, nullptr});

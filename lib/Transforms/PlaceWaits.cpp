@@ -27,7 +27,9 @@ struct Ends {
 };
 
 /// Control flow has a queue of its own, and a stash may take the memory that a product reads.
-bool needsEmptyQueue(Operation *op) { return isa<StashOp, scf::ForOp, scf::IfOp, scf::WhileOp>(op); }
+bool needsEmptyQueue(Operation *op) {
+  return isa<StashOp, scf::ForOp, scf::IfOp, scf::WhileOp>(op);
+}
 
 bool isAddendOfAsync(OpOperand &use) {
   auto user = dyn_cast<MmaOp>(use.getOwner());
@@ -116,8 +118,9 @@ private:
       const bool isYielded = use.getOwner() == block.getTerminator();
       if (!isYielded && !(isAddendOfAsync(use) && use.getOwner()->getBlock() == &block))
         break;
-      found.insert(found.begin(),
-                   {product, isYielded ? loop.getRegionIterArg(use.getOperandNumber()) : Value(), true});
+      found.insert(
+          found.begin(),
+          {product, isYielded ? loop.getRegionIterArg(use.getOperandNumber()) : Value(), true});
     }
     return found;
   }

@@ -19,7 +19,7 @@ MmaUnit chooseUnit(DotOp dot, unsigned arch) {
     return MmaUnit::Thread;
   const ArrayRef<int64_t> shape = getShape(dot.getType());
   return arch == hopperArch && shape.end()[-2] >= 64 && shape.back() >= 16 ? MmaUnit::Warpgroup
-                                                                              : MmaUnit::Warp;
+                                                                           : MmaUnit::Warp;
 }
 
 /// Whether the results of dots are reduced or multiplied again, which is free only within a warp.

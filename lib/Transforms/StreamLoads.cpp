@@ -108,10 +108,12 @@ private:
       // `tile-plan-dots` makes each transpose just before its stash.
       if (auto stash = dyn_cast_if_present<StashOp>(user->getNextNode());
           isa<PermuteOp>(user) && stash && stash.getSource() == user->getResult(0) &&
-          cast<PermuteOp>(user).getOrder().front() == (getShape(load.getType()).size() == 2 ? 1 : 0))
+          cast<PermuteOp>(user).getOrder().front() ==
+              (getShape(load.getType()).size() == 2 ? 1 : 0))
         return Stream{load, true, stash};
     }
-    // Other large tiles of a loop of products, such as packed weights, are worth fetching early too.
+    // Other large tiles of a loop of products, such as packed weights, are worth fetching early
+    // too.
     constexpr unsigned leastBits = 10;
     if (!isInLoop(load) || load->getBlock()->getOps<MmaOp>().empty() ||
         getShape(load.getType()).size() != 2 || getIndexBits(load) < leastBits ||
@@ -127,7 +129,8 @@ private:
   /// A channel is free again behind the block of its last load, as in one loop after another.
   void add(Stream stream) {
     auto *const free = llvm::find_if(lastLoads, [&](LoadOp last) {
-      return getBytes(last) == getBytes(stream.load) && !last->getParentOp()->isAncestor(stream.load);
+      return getBytes(last) == getBytes(stream.load) &&
+             !last->getParentOp()->isAncestor(stream.load);
     });
     stream.channel = free - lastLoads.begin();
     lastLoads.resize(std::max<size_t>(lastLoads.size(), stream.channel + 1));
@@ -145,11 +148,12 @@ private:
 
   /// The loader would not stop at a failed assertion, nor wait for another program's signal.
   bool canRunApart() const {
-    return !kernel->walk([](Operation *op) {
-                     auto access = dyn_cast<AccessOpInterface>(op);
-                     return WalkResult(failure(
-                         isa<AssertOp>(op) || (access && access.signals() && !op->use_empty())));
-                   })
+    return !kernel
+                ->walk([](Operation *op) {
+                  auto access = dyn_cast<AccessOpInterface>(op);
+                  return WalkResult(failure(isa<AssertOp>(op) ||
+                                            (access && access.signals() && !op->use_empty())));
+                })
                 .wasInterrupted();
   }
 
@@ -173,8 +177,8 @@ private:
       unwanted.insert(copies.lookup(op));
       auto load = dyn_cast<LoadOp>(op);
       if (load ? !isa<SendOp>(load->getNextNode()) &&
-                     llvm::any_of(writes,
-                                  [&](AccessOpInterface write) { return mayOverwrite(write, load); })
+                     llvm::any_of(
+                         writes, [&](AccessOpInterface write) { return mayOverwrite(write, load); })
                : !isMemoryEffectFree(op))
         unsafe.insert(copies.lookup(op));
     });

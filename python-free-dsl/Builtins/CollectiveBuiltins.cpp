@@ -75,8 +75,10 @@ Value dot(BuiltinCall &call) {
 } // namespace
 
 ArrayRef<NamedBuiltin> getCollectiveBuiltins() {
-  static const auto builtins = std::to_array<NamedBuiltin>(
-      {{"_dot", dot}, {"_reduce", combineAlongAxis<ir::ReduceOp>}, {"_scan", combineAlongAxis<ir::ScanOp>}});
+  static const auto builtins =
+      std::to_array<NamedBuiltin>({{"_dot", dot},
+                                   {"_reduce", combineAlongAxis<ir::ReduceOp>},
+                                   {"_scan", combineAlongAxis<ir::ScanOp>}});
   return builtins;
 }
 

@@ -31,7 +31,8 @@ protected:
     random.seed(number);
     const DType left = pick({DType::F16, DType::F16, DType::BF16, DType::BF16, DType::F32,
                              DType::F32, DType::F64, DType::I8, DType::F8E4M3, DType::F8E5M2}),
-                right = isFloat(left) && sizeOf(left) == 1 ? pick({DType::F8E4M3, DType::F8E5M2}) : left,
+                right = isFloat(left) && sizeOf(left) == 1 ? pick({DType::F8E4M3, DType::F8E5M2})
+                                                           : left,
                 sum = left == DType::I8    ? DType::I32
                       : left == DType::F64 ? left
                                            : DType::F32,
@@ -71,7 +72,8 @@ protected:
                    y[row / m * k * n + i * b0 + column * b1];
       }
 
-    const Buffer a = convert(Buffer::from(device, x), left), b = convert(Buffer::from(device, y), right),
+    const Buffer a = convert(Buffer::from(device, x), left),
+                 b = convert(Buffer::from(device, y), right),
                  out = Buffer::zeros(device, result, wanted.size());
     const Grid grid{cdiv(m, rows), cdiv(n, columns)};
     ASSERT_EQ(errorOf([&] {
@@ -94,7 +96,9 @@ protected:
 
 TEST_P(Dot, AgreesWithPlainLoops) {
   const int count = GetParam() == "cuda" ? 100 : 40,
-            first = GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * count : 0;
+            first = GTEST_FLAG_GET(shuffle)
+                        ? testing::UnitTest::GetInstance()->random_seed() * count
+                        : 0;
   for (int number = first; number < first + count; ++number)
     check(number);
 }

@@ -66,6 +66,7 @@ TEST_P(Execution, ControlFlow) { runFile("control_flow"); }
 TEST_P(Execution, Memory) { runFile("memory"); }
 TEST_P(Execution, Shapes) { runFile("shapes"); }
 TEST_P(Execution, Atomics) { runFile("atomics"); }
+TEST_P(Execution, Matrices) { runFile("matrices"); }
 TEST_P(Execution, LanguageReference) {
   runAll(Module::fromSource(readExamples("docs/language.md"), {}, "docs/language.md"));
 }

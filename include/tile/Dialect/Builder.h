@@ -80,7 +80,8 @@ public:
   Value transpose(Value tile);
   /// Extends numbers with their sign.
   Value widen(Value a, Type element) {
-    return element.isInteger() ? resize(a, getElementBits(element), true) : convertFloat(a, element);
+    return element.isInteger() ? resize(a, getElementBits(element), true)
+                               : convertFloat(a, element);
   }
   /// The 1-D tile whose index bit `i` is bit `map[i]` of `tile`. `map` names each of those bits.
   Value rearrange(Value tile, ArrayRef<int8_t> map);

@@ -13,11 +13,11 @@ inline constexpr int64_t formatVersion = 1;
 /// The names of the attributes. The dialect's description says what each means.
 namespace attr {
 inline constexpr StringLiteral version = "tile.version", parameters = "tile.parameters",
-                               constants = "tile.constants", numWarps = "tile.num_warps", numStages = "tile.num_stages",
-                               noContract = "tile.no_contract", disjoint = "tile.disjoint",
-                               smallBuffers = "tile.small_buffers", name = "tile.name",
-                               type = "tile.type", multipleOf = "tile.multiple_of",
-                               isOne = "tile.is_one";
+                               constants = "tile.constants", numWarps = "tile.num_warps",
+                               numStages = "tile.num_stages", noContract = "tile.no_contract",
+                               disjoint = "tile.disjoint", smallBuffers = "tile.small_buffers",
+                               name = "tile.name", type = "tile.type",
+                               multipleOf = "tile.multiple_of", isOne = "tile.is_one";
 
 // Set by the passes, for later passes and for the launch descriptor.
 inline constexpr StringLiteral threads = "tile.threads",
@@ -25,7 +25,9 @@ inline constexpr StringLiteral threads = "tile.threads",
                                sharedBytes = "tile.shared_bytes",
                                workspaceBytes = "tile.workspace_bytes", sites = "tile.sites",
                                maxRegisters = "tile.max_registers", chunks = "tile.chunks",
-                               rotated = "tile.rotated", arch = "tile.arch", tensorMaps = "tile.tensor_maps", stages = "tile.stages", loader = "tile.loader", persistent = "tile.persistent";
+                               rotated = "tile.rotated", arch = "tile.arch",
+                               tensorMaps = "tile.tensor_maps", stages = "tile.stages",
+                               loader = "tile.loader", persistent = "tile.persistent";
 } // namespace attr
 
 /// The value of an integer attribute, or `fallback`.

@@ -8,7 +8,7 @@ def Tile_DotOp : Tile_Op<"dot", [Pure, AllTypesMatch<["result", "addend"]>]> {
     of the sums is unspecified. With `tf32`, a target may drop the low 13 bits of `f32` factors.
 
     ```mlir
-    %product = tile.dot %matrix, %matrix, %sums : tensor<64x64xf16>, tensor<64x64xf16> -> tensor<64x64xf32>
+    %product = tile.dot %factor, %factor, %addend : tensor<64x64xf16>, tensor<64x64xf16> -> tensor<64x64xf32>
     ```
   }];
   let arguments = (ins Tile_AnyTile:$a, Tile_AnyTile:$b, Tile_AnyTile:$addend, UnitAttr:$tf32);

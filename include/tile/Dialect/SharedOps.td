@@ -8,7 +8,7 @@ def Tile_StashOp : Tile_Op<"stash", [MemoryEffects<[MemWrite]>]> {
     `tile-allocate-shared` chooses the `offset`, and `tile-place-barriers` orders it with its readers.
 
     ```mlir
-    %stashed = tile.stash %matrix : tensor<64x64xf16> -> !tile.shared<tensor<64x64xf16>>
+    %stashed = tile.stash %factor : tensor<64x64xf16> -> !tile.shared<tensor<64x64xf16>>
     ```
   }];
   let arguments = (ins Tile_AnyTile:$source, OptionalAttr<I32Attr>:$offset);
@@ -35,7 +35,7 @@ def Tile_SendOp : Tile_Op<"send", [MemoryEffects<[MemRead, MemWrite]>]> {
     comes straight from a `tile.load`. Where it can, it bypasses the registers, and the loader goes on.
 
     ```mlir
-    tile.send %matrix to 0 : tensor<64x64xf16>
+    tile.send %factor to 0 : tensor<64x64xf16>
     ```
   }];
   let arguments = (ins Tile_AnyTile:$source, Tile_Channel:$channel);
@@ -57,6 +57,20 @@ def Tile_ReceiveOp : Tile_Op<"receive", [MemoryEffects<[MemRead, MemWrite]>]> {
   let arguments = (ins Tile_Channel:$channel);
   let results = (outs Tile_SharedType:$result);
   let assemblyFormat = "$channel attr-dict `:` qualified(type($result))";
+}
+
+def Tile_TurnOp : Tile_Op<"turn", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Waits for this warpgroup's turn at the tensor cores, or with `pass` gives it to the next";
+  let description = [{
+    It changes no result. Left alone, warpgroups fall into step: they multiply together, and then
+    leave the tensor cores idle together. Taking turns, one multiplies while another computes.
+
+    ```mlir
+    tile.turn pass
+    ```
+  }];
+  let arguments = (ins UnitAttr:$pass);
+  let assemblyFormat = "(`pass` $pass^)? attr-dict";
 }
 
 def Tile_ReleaseOp : Tile_Op<"release", [MemoryEffects<[MemRead, MemWrite]>]> {

@@ -43,7 +43,7 @@ enum SimWgmma : uint8_t { RowsAreFast = 1, ColumnsAreFast = 2, TakesWords = 4 };
 // registers in order, and gets its results in the place of the last ones. An element is a `DType`.
 void simCopy(uint64_t target, uint64_t source, uint32_t bytes, uint32_t size, uint32_t site);
 void simCopyBox(uint64_t target, uint64_t mbarrier, const void *map, uint32_t x, uint32_t y,
- uint32_t low, uint32_t high, uint32_t site);
+                uint32_t low, uint32_t high, uint32_t site);
 void simMbarrier(uint32_t action, uint64_t address, uint32_t value, uint32_t site);
 void simLoadMatrix(uint32_t *words, uint32_t count, uint32_t transposes, uint64_t address,
                    uint32_t site);

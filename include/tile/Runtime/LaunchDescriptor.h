@@ -33,8 +33,8 @@ struct Site {
 
 /// A `CUtensorMap` that the launch makes for the kernel's TMA copies.
 ///
-/// It describes no tensor, only a stride. Its first two dimensions are exactly one box. The other two
-/// have strides of 16 and 2^34 bytes, so their coordinates can name any address, modulo 2^64.
+/// It describes no tensor, only a stride. Its first two dimensions are exactly one box. The other
+/// two have strides of 16 and 2^34 bytes, so their coordinates can name any address, modulo 2^64.
 /// To read only a part of a box, the kernel starts that far before the end of the first two, and
 /// moves the address back by as much. What lies past their end is not read, and becomes zero.
 /// The base is any valid address, since the GPU touches it for a box that lies wholly outside.
@@ -87,7 +87,8 @@ struct LaunchDescriptor {
   /// It starts with `griddepcontrol.wait`, so it may be launched before the kernel ahead of it
   /// ends.
   bool awaitsPredecessor = false;
-  /// Each block runs programs until none is left, so a launch may have any number of blocks along x.
+  /// Each block runs programs until none is left, so a launch may have any number of blocks along
+  /// x.
   bool isPersistent = false;
   /// It has instructions that newer GPUs lack.
   bool needsOwnArch = false;

@@ -123,7 +123,8 @@ def AllocateSharedPass : Tile_KernelPass<"tile-allocate-shared"> {
   let summary = "Fit the stashes and the stages of the channels into shared memory";
   let description = [{
     Expects layouts. Stashes that are not alive together share memory. A channel in an innermost loop
-    gets `tile.num_stages` stages, at least 2, or as many as fit. It fails if one stage does not fit.
+    gets `tile.num_stages` stages, at least 2, or as many as fit. If that leaves no room for a second
+    block, it gets up to 8. The pass fails if one stage does not fit.
   }];
 }
 
@@ -132,6 +133,14 @@ def PlaceWaitsPass : Tile_KernelPass<"tile-place-waits"> {
   let description = [{
     Expects allocated shared memory. A product whose result only goes to the next trip of its loop is
     still running when that trip starts its own.
+  }];
+}
+
+def TakeTurnsPass : Tile_KernelPass<"tile-take-turns"> {
+  let summary = "Make two warpgroups alternate between the tensor cores and other work";
+  let description = [{
+    Expects waits and barriers. In a loop that computes on the results of its products, as attention
+    does, a warpgroup has the turn from the first product of each run to the wait behind it.
   }];
 }
 

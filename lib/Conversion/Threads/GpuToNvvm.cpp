@@ -31,9 +31,11 @@ void passTensorMapsByValue(LLVM::LLVMFuncOp function) {
     return;
   mlir::Builder b(function);
   const unsigned last = function.getNumArguments() - 1;
-  function.setArgAttr(last, LLVM::LLVMDialect::getByValAttrName(),
-                      TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), maps * TensorMap::bytes)));
-  function.setArgAttr(last, LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(TensorMap::alignment));
+  function.setArgAttr(
+      last, LLVM::LLVMDialect::getByValAttrName(),
+      TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), maps * TensorMap::bytes)));
+  function.setArgAttr(last, LLVM::LLVMDialect::getAlignAttrName(),
+                      b.getI64IntegerAttr(TensorMap::alignment));
   function.setArgAttr(last, NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr());
 }
 

@@ -43,7 +43,9 @@ public:
   }
 
 private:
-  static std::string braced(ArrayRef<std::string> names) { return "{" + llvm::join(names, ", ") + "}"; }
+  static std::string braced(ArrayRef<std::string> names) {
+    return "{" + llvm::join(names, ", ") + "}";
+  }
   static std::string getConstraint(Type type) {
     const unsigned bits = getElementBits(type);
     return bits == 1 ? "b" : bits == 16 ? "h" : bits == 32 ? "r" : "l";

@@ -14,12 +14,12 @@ namespace {
 using Values = SmallVector<Value>;
 
 StringRef nameFactor(Type element) {
-  return element.isF16()                    ? "f16"
-         : element.isBF16()                 ? "bf16"
-         : element.isF32()                  ? "tf32"
-         : element.isInteger()              ? "s8"
+  return element.isF16()                ? "f16"
+         : element.isBF16()             ? "bf16"
+         : element.isF32()              ? "tf32"
+         : element.isInteger()          ? "s8"
          : isa<Float8E5M2Type>(element) ? "e5m2"
-                                            : "e4m3";
+                                        : "e4m3";
 }
 StringRef nameSum(Type factor) { return factor.isInteger() ? "s32" : "f32"; }
 unsigned getDepth(Type factor) { return mmaDepthBytes / getElementBytes(factor); }
@@ -34,7 +34,8 @@ Values lower(Builder &b, ThreadCopyOp op) {
   Instruction ptx(b);
   const std::string target = ptx.address(Space::Shared, op.getTarget()),
                     source = ptx.address(Space::Global, op.getSource()),
-                    bytes = getConstantInteger(amount) == op.getSize() ? "" : ", " + ptx.input(amount);
+                    bytes =
+                        getConstantInteger(amount) == op.getSize() ? "" : ", " + ptx.input(amount);
   // Only whole vectors can bypass L1.
   return ptx.emit(llvm::formatv("cp.async.{0}.shared.global {1}, {2}, {3}{4};",
                                 op.getSize() == widestAccess ? "cg" : "ca", target, source,
@@ -47,12 +48,15 @@ Values lower(Builder &b, ThreadCopyBoxOp op) {
   const std::string target = ptx.address(Space::Shared, op.getTarget()),
                     map = ptx.input(locateField(b, maps, size_t{op.getMap()} * TensorMap::bytes)),
                     coordinates = ptx.inputs({op.getX(), op.getY(), op.getLow(), op.getHigh()});
-  return ptx.emit(llvm::formatv("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
-                                "{0}, [{1}, {2}], {3};",
-                                target, map, coordinates, ptx.address(Space::Shared, op.getMbarrier())));
+  return ptx.emit(
+      llvm::formatv("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                    "{0}, [{1}, {2}], {3};",
+                    target, map, coordinates, ptx.address(Space::Shared, op.getMbarrier())));
 }
 
-Values lower(Builder &b, ThreadElectOp op) { return {NVVM::ElectSyncOp::create(b, op.getType(), Value())}; }
+Values lower(Builder &b, ThreadElectOp op) {
+  return {NVVM::ElectSyncOp::create(b, op.getType(), Value())};
+}
 
 Values lower(Builder &b, ThreadFenceOp op) {
   return Instruction(b).emit(op.getKind() == Fence::Copies ? "cp.async.wait_all;"
@@ -96,11 +100,12 @@ Values lower(Builder &b, ThreadMmaOp op) {
   Instruction ptx(b);
   const Type element = op.getElement();
   const ValueRange inputs = op.getInputs();
-  const std::string sums = ptx.results(op.getResultTypes()), left = ptx.inputs(inputs.take_front(4)),
-                    right = ptx.inputs(inputs.slice(4, 2)), addends = ptx.inputs(inputs.drop_front(6));
-  return ptx.emit(llvm::formatv("mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{2}.{1} {3}, {4}, {5}, {6};",
-                                getDepth(element), nameSum(element), nameFactor(element), sums, left,
-                                right, addends));
+  const std::string sums = ptx.results(op.getResultTypes()),
+                    left = ptx.inputs(inputs.take_front(4)), right = ptx.inputs(inputs.slice(4, 2)),
+                    addends = ptx.inputs(inputs.drop_front(6));
+  return ptx.emit(llvm::formatv(
+      "mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{2}.{1} {3}, {4}, {5}, {6};", getDepth(element),
+      nameSum(element), nameFactor(element), sums, left, right, addends));
 }
 
 Values lower(Builder &b, ThreadWgmmaOp op) {
@@ -110,7 +115,9 @@ Values lower(Builder &b, ThreadWgmmaOp op) {
   const bool takesWords = op.getA().size() != op.getB().size();
   std::string options = element.isInteger() ? "" : ", 1, 1";
   if (getElementBits(element) == 16)
-    options += std::string(takesWords ? "" : op.getRowsAreFast() ? ", 1" : ", 0") +
+    options += std::string(takesWords            ? ""
+                           : op.getRowsAreFast() ? ", 1"
+                                                 : ", 0") +
                (op.getColumnsAreFast() ? ", 1" : ", 0");
 
   // The fence is inside, or LLVM could put the last write to an operand behind it.
@@ -118,10 +125,11 @@ Values lower(Builder &b, ThreadWgmmaOp op) {
   for (auto [step, descriptor] : llvm::enumerate(op.getB())) {
     const std::string left =
         takesWords ? ptx.inputs(op.getA().slice(4 * step, 4)) : ptx.input(op.getA()[step]);
-    text += llvm::formatv("\n\twgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, {7}, {8}{9};",
-                          2 * op.getNumResults(), getDepth(element), nameSum(element),
-                          nameFactor(element), nameFactor(op.getElementB()), sums, left,
-                          ptx.input(descriptor), step > 0 || !op.getAddends().empty() ? 1 : 0, options);
+    text += llvm::formatv(
+        "\n\twgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, {7}, {8}{9};",
+        2 * op.getNumResults(), getDepth(element), nameSum(element), nameFactor(element),
+        nameFactor(op.getElementB()), sums, left, ptx.input(descriptor),
+        step > 0 || !op.getAddends().empty() ? 1 : 0, options);
   }
   for (auto [i, addend] : llvm::enumerate(op.getAddends()))
     ptx.preset(i, addend);
@@ -157,8 +165,9 @@ Values lower(Builder &b, ThreadRegistersOp op) {
 std::optional<Values> lowerMatrixOpToNvvm(Builder &b, Operation *op, unsigned arch) {
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
       .Case([&](ThreadMbarrierOp typed) { return lower(b, typed, arch); })
-      .Case<ThreadCopyOp, ThreadCopyBoxOp, ThreadElectOp, ThreadFenceOp, ThreadLoadMatrixOp, ThreadMmaOp, ThreadWgmmaOp,
-            ThreadWgmmaWaitOp, ThreadRegistersOp>([&](auto typed) { return lower(b, typed); })
+      .Case<ThreadCopyOp, ThreadCopyBoxOp, ThreadElectOp, ThreadFenceOp, ThreadLoadMatrixOp,
+            ThreadMmaOp, ThreadWgmmaOp, ThreadWgmmaWaitOp, ThreadRegistersOp>(
+          [&](auto typed) { return lower(b, typed); })
       .Default(std::nullopt);
 }
 

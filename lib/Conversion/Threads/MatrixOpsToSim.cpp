@@ -17,14 +17,16 @@ public:
   }
 
   Values lower(ThreadCopyBoxOp op) {
-    const Value maps = loadField(b, getRegisters(op), offsetof(host::SimRegisters, tensorMaps), b.getI64Type());
+    const Value maps =
+        loadField(b, getRegisters(op), offsetof(host::SimRegisters, tensorMaps), b.getI64Type());
     return call("copy_box", {op.getTarget(), op.getMbarrier(),
                              toPointer(b, b.add(maps, int64_t{op.getMap()} * TensorMap::bytes)),
                              op.getX(), op.getY(), op.getLow(), op.getHigh()});
   }
 
   Values lower(ThreadElectOp op) {
-    const Value thread = loadField(b, getRegisters(op), offsetof(host::SimRegisters, threadId), b.getI32Type());
+    const Value thread =
+        loadField(b, getRegisters(op), offsetof(host::SimRegisters, threadId), b.getI32Type());
     return {b.equal(b.bitAnd(thread, (1 << laneBits) - 1), 0)};
   }
 
@@ -37,7 +39,8 @@ public:
 
   Values lower(ThreadLoadMatrixOp op) {
     allocate(op, op.getNumResults());
-    call("load_matrix", {words, b.i32(op.getNumResults()), b.i32(op.getTranspose()), op.getAddress()});
+    call("load_matrix",
+         {words, b.i32(op.getNumResults()), b.i32(op.getTranspose()), op.getAddress()});
     return read(0, op.getResultTypes());
   }
 
@@ -51,8 +54,8 @@ public:
   Values lower(ThreadWgmmaOp op) {
     constexpr size_t wordsOfA = 4;
     allocate(op, wordsOfA + op.getNumResults());
-    write(wordsOfA, op.getAddends().empty() ? Values(op.getNumResults(), b.i32(0))
-                                            : Values(op.getAddends()));
+    write(wordsOfA,
+          op.getAddends().empty() ? Values(op.getNumResults(), b.i32(0)) : Values(op.getAddends()));
     const bool takesWords = op.getA().size() != op.getB().size();
     const int flags = (op.getRowsAreFast() ? host::RowsAreFast : 0) |
                       (op.getColumnsAreFast() ? host::ColumnsAreFast : 0) |
@@ -60,14 +63,17 @@ public:
     for (auto [step, descriptor] : llvm::enumerate(op.getB())) {
       if (takesWords)
         write(0, op.getA().slice(wordsOfA * step, wordsOfA));
-      call("wgmma", {words, b.i32(op.getNumResults()), name(op.getElementA()), name(op.getElementB()),
-                     takesWords ? b.i64(0) : op.getA()[step], descriptor, b.i32(flags)});
+      call("wgmma",
+           {words, b.i32(op.getNumResults()), name(op.getElementA()), name(op.getElementB()),
+            takesWords ? b.i64(0) : op.getA()[step], descriptor, b.i32(flags)});
     }
     return read(wordsOfA, op.getResultTypes());
   }
 
 private:
-  static Value getRegisters(Operation *op) { return op->getParentOfType<func::FuncOp>().getArgument(1); }
+  static Value getRegisters(Operation *op) {
+    return op->getParentOfType<func::FuncOp>().getArgument(1);
+  }
 
   Values call(StringRef function, Values operands) {
     operands.push_back(b.i32(sites.add(b.getLoc())));
@@ -103,8 +109,8 @@ private:
 
 std::optional<Values> lowerMatrixOpToSim(Builder &b, Operation *op, SiteTable &sites) {
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
-      .Case<ThreadCopyOp, ThreadCopyBoxOp, ThreadElectOp, ThreadMbarrierOp, ThreadLoadMatrixOp, ThreadMmaOp, ThreadWgmmaOp>(
-          [&](auto typed) { return Lowering(b, sites).lower(typed); })
+      .Case<ThreadCopyOp, ThreadCopyBoxOp, ThreadElectOp, ThreadMbarrierOp, ThreadLoadMatrixOp,
+            ThreadMmaOp, ThreadWgmmaOp>([&](auto typed) { return Lowering(b, sites).lower(typed); })
       // Nothing runs in the background here.
       .Case<ThreadFenceOp, ThreadWgmmaWaitOp, ThreadRegistersOp>(
           [&](auto) { return Values(op->getOperands()); })

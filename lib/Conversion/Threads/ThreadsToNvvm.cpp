@@ -219,8 +219,8 @@ private:
     if (!global) {
       Builder atTop(function);
       global = LLVM::GlobalOp::create(atTop, LLVM::LLVMArrayType::get(b.getI8Type(), 0), false,
-                                      LLVM::Linkage::External, name, Attribute(), SharedType::alignment,
-                                      sharedAddressSpace);
+                                      LLVM::Linkage::External, name, Attribute(),
+                                      SharedType::alignment, sharedAddressSpace);
     }
     return LLVM::PtrToIntOp::create(b, b.getI64Type(), LLVM::AddressOfOp::create(b, global));
   }

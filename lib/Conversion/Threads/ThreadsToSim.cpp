@@ -21,8 +21,8 @@ public:
     const Type pointer = LLVM::LLVMPointerType::get(b.getContext());
     auto entry = func::FuncOp::create(b, getHostEntryName(function.getName()),
                                       b.getFunctionType({pointer, pointer}, {}));
-    for (StringRef name :
-         {attr::threads, attr::programsPerBlock, attr::sharedBytes, attr::workspaceBytes, attr::persistent, attr::tensorMaps})
+    for (StringRef name : {attr::threads, attr::programsPerBlock, attr::sharedBytes,
+                           attr::workspaceBytes, attr::persistent, attr::tensorMaps})
       if (Attribute value = function->getAttr(name))
         entry->setAttr(name, value);
     Block *body = entry.addEntryBlock();
@@ -33,7 +33,9 @@ public:
     if (function->hasAttr(attr::tensorMaps)) {
       // The simulator's maps start at their own address.
       arguments = arguments.drop_back();
-      Value(arguments.consume_back()).replaceAllUsesWith(loadField(b, registers, offsetof(SimRegisters, tensorMaps), b.getI64Type()));
+      Value(arguments.consume_back())
+          .replaceAllUsesWith(
+              loadField(b, registers, offsetof(SimRegisters, tensorMaps), b.getI64Type()));
     }
     for (Value argument : arguments)
       argument.replaceAllUsesWith(packed.read(b, argument.getType()));
@@ -101,7 +103,8 @@ private:
           return loadField(b, registers, offsetof(SimRegisters, sharedMemory), b.getI64Type());
         })
         .Case([&](BarrierOp barrier) {
-          const int64_t threads = barrier.getThreads().value_or(getInteger(function, attr::threads, 1));
+          const int64_t threads =
+              barrier.getThreads().value_or(getInteger(function, attr::threads, 1));
           return callExternal(b, "tile_sim_barrier", nullptr,
                               {b.i32(barrier.getTeam()), b.i32(threads), addSite(b)});
         })

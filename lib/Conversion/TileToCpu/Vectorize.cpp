@@ -147,7 +147,7 @@ LogicalResult vectorize(func::FuncOp kernel, unsigned cpuLevel) {
   if (failed(verifyKernel(kernel, Layouts::Absent)))
     return failure();
   const WalkResult sizes = kernel.walk([](Operation *op) -> WalkResult {
-    if (isa<DotOp, MmaOp, MmaWaitOp, StashOp, SendOp, ReceiveOp, ReleaseOp>(op))
+    if (isa<DotOp, MmaOp, MmaWaitOp, StashOp, SendOp, ReceiveOp, ReleaseOp, TurnOp>(op))
       return op->emitError("the CPU needs its dots as tile-stage-dots leaves them");
     if (llvm::any_of(op->getResults(),
                      [](Value result) { return getIndexBits(result) > maxVectorBits; }))

@@ -14,7 +14,8 @@ public:
         panel(std::min(columns, ScratchDotOp::panelColumns)) {
     const int64_t registerBytes = cpuLevel == 4 ? 64 : cpuLevel == 3 ? 32 : 16;
     type = VectorType::get(std::min(registerBytes / bytes, panel), element);
-    // The sums take three quarters of the registers, and a row of `b` and an element of `a` the rest.
+    // The sums take three quarters of the registers, and a row of `b` and an element of `a` the
+    // rest.
     width = std::min(2 * type.getNumElements(), panel);
     height = std::min<int64_t>(cpuLevel == 4 ? 12 : 6, rows);
     const SmallVector<Value> matrices = vectors.get(op->getOperands(), 0);
@@ -62,7 +63,8 @@ private:
         strip.push_back(load(type, b.add(right, (k * panel + column) * bytes)));
       Value *sum = next.begin();
       for (int64_t row : llvm::seq(count)) {
-        const Value factor = b.splatLike(type, load(element, b.add(left, (row * depth + k) * bytes)));
+        const Value factor =
+            b.splatLike(type, load(element, b.add(left, (row * depth + k) * bytes)));
         for (Value part : strip)
           multiplyAdd(factor, part, *sum++);
       }

@@ -38,7 +38,9 @@ private:
   }
 };
 
-/// For one warp: starts the copies of a box to a stage in shared memory, whose mbarrier is at `full`.
-void copyBox(Builder &b, const Box &box, unsigned map, Value base, SharedType type, Value target, Value full);
+/// For one warp: starts the copies of a box to a stage in shared memory, whose mbarrier is at
+/// `full`.
+void copyBox(Builder &b, const Box &box, unsigned map, Value base, SharedType type, Value target,
+             Value full);
 
 } // namespace tile::ir

@@ -1,6 +1,7 @@
 #include "TileToGpu/Channels.h"
 
 #include "TileToGpu/SharedTile.h"
+#include "tile/Dialect/MmaLayouts.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -11,6 +12,14 @@ constexpr int64_t mbarrierBytes = 8;
 
 void act(Builder &b, MbarrierAction action, Value address, Value value = nullptr) {
   ThreadMbarrierOp::create(b, action, address, value ? value : b.i32(0), b.boolean(true));
+}
+
+/// One arrival for the whole warp, when all its lanes are here.
+void arriveOnce(const Program &program, Builder &b, Value address, Value condition) {
+  BarrierOp::create(b).setThreads(1 << laneBits);
+  const Value isFirstLane = b.equal(b.bitAnd(program.thread, (1 << laneBits) - 1), 0);
+  ThreadMbarrierOp::create(b, MbarrierAction::Arrive, address, b.i32(0),
+                           b.bitAnd(condition, isFirstLane));
 }
 
 } // namespace
@@ -29,6 +38,10 @@ Channels::Channels(Program &kernel) : kernel(kernel) {
     channel.start = reserve(channel.stages * channel.bytes);
   for (Channel &channel : channels)
     channel.barriers = reserve(2 * channel.stages * mbarrierBytes);
+  if (containsOp<TurnOp>(kernel.kernel)) {
+    turns.stages = 1 << (kernel.threadBits - warpgroupBits);
+    turns.barriers = reserve(2 * turns.stages * mbarrierBytes);
+  }
 }
 
 Channels::Stage Channels::locate(Builder &b, Value sharedBase, const Channel &channel,
@@ -37,8 +50,7 @@ Channels::Stage Channels::locate(Builder &b, Value sharedBase, const Channel &ch
     return b.add(b.add(sharedBase, b.resize(b.mul(stage, step), 64, false)), start);
   };
   const Value full = at(channel.barriers, mbarrierBytes);
-  return {at(channel.start, channel.bytes), full,
-          b.add(full, channel.stages * mbarrierBytes)};
+  return {at(channel.start, channel.bytes), full, b.add(full, channel.stages * mbarrierBytes)};
 }
 
 Channels::Stage Channels::take(Program &program, Builder &b, const Channel &channel, Cursor &cursor,
@@ -57,17 +69,24 @@ Channels::Stage Channels::take(Program &program, Builder &b, const Channel &chan
   return taken;
 }
 
-void Channels::initialize(Builder &b, Value sharedBase, unsigned loaderThreads) const {
+void Channels::initialize(Builder &b, Value thread, unsigned loaderThreads) const {
+  const Value base = SharedBaseOp::create(b);
+  auto initializeRing = [&](const Channel &ring, int64_t fillers) {
+    const Stage stage = locate(b, base, ring, thread);
+    const Value exists = b.compare(Builder::Predicate::ult, thread, ring.stages);
+    ThreadMbarrierOp::create(b, MbarrierAction::Init, stage.full, b.i32(fillers), exists);
+    ThreadMbarrierOp::create(b, MbarrierAction::Init, stage.empty,
+                             b.i32(1 << (kernel.threadBits - laneBits)), exists);
+  };
   for (const Channel &channel : channels)
-    for (int64_t i : llvm::seq(channel.stages)) {
-      const Stage stage = locate(b, sharedBase, channel, b.i32(i));
-      act(b, MbarrierAction::Init, stage.full, b.i32(loaderThreads));
-      act(b, MbarrierAction::Init, stage.empty, b.i32(1 << (kernel.threadBits - laneBits)));
-    }
+    initializeRing(channel, loaderThreads);
+  if (turns.stages)
+    initializeRing(turns, 1 << (warpgroupBits - laneBits));
 }
 
-std::optional<std::pair<Box, unsigned>> Channels::findBox(Program &loader, Builder &b, LoadOp load) {
-  if (getInteger(loader.kernel, attr::arch) != hopperArch || getenv("X_NOTMA"))
+std::optional<std::pair<Box, unsigned>> Channels::findBox(Program &loader, Builder &b,
+                                                          LoadOp load) {
+  if (getInteger(loader.kernel, attr::arch) != hopperArch)
     return std::nullopt;
   if (!boxes)
     boxes.emplace(loader.kernel);
@@ -77,7 +96,8 @@ std::optional<std::pair<Box, unsigned>> Channels::findBox(Program &loader, Build
     return std::nullopt;
   if (!mapBase) {
     Builder atStart(&loader.kernel.front().front());
-    mapBase = UnrealizedConversionCastOp::create(atStart, b.getI64Type(), ValueRange()).getResult(0);
+    mapBase =
+        UnrealizedConversionCastOp::create(atStart, b.getI64Type(), ValueRange()).getResult(0);
   }
   if (map == tensorMaps.size())
     tensorMaps.push_back(box->map);
@@ -108,8 +128,9 @@ LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
   if (canCopy(loader, load)) {
     auto copyVectors = [&] {
       const Value offset = target.getOffset(b, loader.thread, layout.threads);
-      lowerCopy(loader, b, load, [&](uint32_t index) { return target.locate(b, offset, index); },
-                publish);
+      lowerCopy(
+          loader, b, load, [&](uint32_t index) { return target.locate(b, offset, index); },
+          publish);
       return SmallVector<Value>();
     };
     const std::optional<std::pair<Box, unsigned>> box = findBox(loader, b, load);
@@ -120,23 +141,26 @@ LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
         box->first.holds,
         [&] {
           // The channels share out the warps, since a lone warp takes long over its addresses.
-b.when(b.equal(loader.getWarp(), op.getChannel() % (1 << (loader.threadBits - laneBits))),
-                 [&] { copyBox(b, box->first, box->second, mapBase, type, stage.address, stage.full); });
+          b.when(b.equal(loader.getWarp(), op.getChannel() % (1 << (loader.threadBits - laneBits))),
+                 [&] {
+                   copyBox(b, box->first, box->second, mapBase, type, stage.address, stage.full);
+                 });
           return act(b, MbarrierAction::Arrive, stage.full), SmallVector<Value>();
         },
         [&] {
           // The assembler would compute a rare way's addresses ahead of the loop, and hold up the
           // first load. It does not look through a shuffle.
           const llvm::SaveAndRestore thread(
-              loader.thread, box->first.mayWrap ? loader.thread
-                                                : loader.shuffle(b, ShuffleMode::Xor, loader.thread, b.i32(0)));
+              loader.thread, box->first.mayWrap
+                                 ? loader.thread
+                                 : loader.shuffle(b, ShuffleMode::Xor, loader.thread, b.i32(0)));
           return loader.inColdBranch(b, copyVectors);
         });
     return success();
   }
   // The registers take only so many loads at a time.
   const size_t vectorBits = loader.indices.getVectorBits(load),
-               inFlight = std::min(layout.registers.size(), std::max<size_t>(vectorBits + 3, 5));
+               inFlight = std::min(layout.registers.size(), std::max<size_t>(vectorBits + 3, 6));
   const uint32_t bits = imageOf(ArrayRef(layout.registers).drop_front(inFlight));
   for (uint32_t value : getSubsets(bits)) {
     if (failed(lowerLoads(loader, op, load, {bits, value})))
@@ -154,8 +178,7 @@ void Channels::lowerReceive(ReceiveOp op) {
   Channel &channel = channels[op.getChannel()];
   const Stage stage = take(kernel, b, channel, channel.received, b.boolean(true));
   act(b, MbarrierAction::Wait, stage.full, stage.parity);
-  if (kernel.usesWarpgroups && getenv("X_FENCE"))
-    ThreadFenceOp::create(b, Fence::Stores);
+  // As in Triton's code, no proxy fence lies between a finished `cp.async` and `wgmma`.
   kernel.sharedTiles[op] = stage.address;
   kernel.replaced.insert(op);
 }
@@ -164,10 +187,22 @@ void Channels::lowerRelease(ReleaseOp op) {
   Builder b(op);
   Channel &channel = channels[op.getChannel()];
   const Stage stage = take(kernel, b, channel, channel.released, op.getCondition());
-  BarrierOp::create(b).setThreads(1 << laneBits);
-  const Value isFirstLane = b.equal(b.bitAnd(kernel.thread, (1 << laneBits) - 1), 0);
-  ThreadMbarrierOp::create(b, MbarrierAction::Arrive, stage.empty, b.i32(0),
-                           b.bitAnd(op.getCondition(), isFirstLane));
+  arriveOnce(kernel, b, stage.empty, op.getCondition());
+  kernel.replaced.insert(op);
+}
+
+void Channels::lowerTurn(TurnOp op) {
+  Builder b(op);
+  const Value group = b.shift(kernel.getWarp(), int{laneBits} - int{warpgroupBits});
+  auto getBarrier = [&](Value of) { return locate(b, kernel.sharedBase, turns, of).full; };
+  if (op.getPass()) {
+    arriveOnce(kernel, b, getBarrier(b.bitAnd(b.add(group, 1), turns.stages - 1)), b.boolean(true));
+  } else {
+    // The first warpgroup starts with the turn.
+    const Value parity = take(kernel, b, Channel{1}, turns.received, b.boolean(true)).parity;
+    act(b, MbarrierAction::Wait, getBarrier(group),
+        b.bitXor(parity, b.resize(b.equal(group, 0), 32, false)));
+  }
   kernel.replaced.insert(op);
 }
 

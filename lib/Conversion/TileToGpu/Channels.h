@@ -17,9 +17,10 @@ public:
   LogicalResult lowerSend(Program &loader, SendOp op);
   void lowerReceive(ReceiveOp op);
   void lowerRelease(ReleaseOp op);
+  void lowerTurn(TurnOp op);
 
-  /// For one thread to run, before any other uses a channel.
-  void initialize(Builder &b, Value sharedBase, unsigned loaderThreads) const;
+  /// For all threads of the block, followed by a barrier. Each takes one stage.
+  void initialize(Builder &b, Value thread, unsigned loaderThreads) const;
 
   SmallVector<TensorMap> tensorMaps;
   /// A stand-in for the address at which they start.
@@ -49,6 +50,8 @@ private:
   Program &kernel;
   std::optional<BoxFinder> boxes;
   SmallVector<Channel> channels;
+  /// A ring without memory, with a stage for each warpgroup. It is full when that one has the turn.
+  Channel turns{0};
 };
 
 } // namespace tile::ir

@@ -1,7 +1,8 @@
-#include "TileToGpu/Channels.h"
+#include "TileToGpu/GpuFunction.h"
 #include "TileToGpu/Schedule.h"
 #include "tile/Analysis/Carried.h"
 #include "tile/Analysis/KernelSummary.h"
+#include "tile/Dialect/MmaLayouts.h"
 
 namespace tile::ir {
 
@@ -130,6 +131,7 @@ private:
         .Case([&](UnstashOp unstash) { lowerUnstash(program, unstash); })
         .Case([&](ReceiveOp receive) { channels.lowerReceive(receive); })
         .Case([&](ReleaseOp release) { channels.lowerRelease(release); })
+        .Case([&](TurnOp turn) { channels.lowerTurn(turn); })
         .Case([&](ReduceOp reduce) { lowerReduce(program, reduce); })
         .Case([&](ScanOp scan) { lowerScan(program, scan); })
         .Case([&](InlineAsmOp ptx) { lowerInlineAsm(program, ptx); })
@@ -200,12 +202,15 @@ LogicalResult verifyTeam(func::FuncOp kernel, func::FuncOp loader) {
       (loader && failed(verifyKernel(loader, Layouts::Present))))
     return failure();
   if (containsOp<DotOp, ScratchDotOp, SendOp>(kernel) ||
-      (loader && containsOp<DotOp, ScratchDotOp, MmaOp, StashOp, ReceiveOp, ReleaseOp>(loader)))
+      (loader &&
+       containsOp<DotOp, ScratchDotOp, MmaOp, StashOp, ReceiveOp, ReleaseOp, TurnOp>(loader)))
     return kernel.emitError("the dots are not as tile-plan-dots and tile-stream-loads leave them");
+  if (containsOp<TurnOp>(kernel) && getInteger(kernel, attr::threads) <= 1 << warpgroupBits)
+    return kernel.emitError("it takes two warpgroups to take turns");
   if (loader ? loader.getArgumentTypes() != kernel.getArgumentTypes() ||
                    getInteger(loader, attr::threads) < 1 << laneBits ||
                    getInteger(loader, attr::threads) > getInteger(kernel, attr::threads)
-             : containsOp<ReceiveOp>(kernel))
+             : containsOp<ReceiveOp, TurnOp>(kernel))
     return kernel.emitError("channels need a loader with the kernel's arguments, and with at least "
                             "a warp and at most the kernel's threads");
   return success();
@@ -213,7 +218,8 @@ LogicalResult verifyTeam(func::FuncOp kernel, func::FuncOp loader) {
 
 LogicalResult distribute(func::FuncOp kernel, gpu::GPUModuleOp module) {
   const auto name = kernel->getAttrOfType<FlatSymbolRefAttr>(attr::loader);
-  const auto loader = name ? SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(kernel, name) : nullptr;
+  const auto loader =
+      name ? SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(kernel, name) : nullptr;
   if (failed(verifyTeam(kernel, loader)))
     return failure();
   const bool waits = describeKernel(kernel).waits;
@@ -237,7 +243,8 @@ struct DistributePass : impl::DistributePassBase<DistributePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     auto kernels = llvm::to_vector(module.getOps<func::FuncOp>());
-    llvm::erase_if(kernels, [](func::FuncOp one) { return one.isPrivate() && containsOp<SendOp>(one); });
+    llvm::erase_if(kernels,
+                   [](func::FuncOp one) { return one.isPrivate() && containsOp<SendOp>(one); });
     if (kernels.empty()) {
       module.emitError("there is no kernel to distribute");
       return signalPassFailure();

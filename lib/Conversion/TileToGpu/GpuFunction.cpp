@@ -1,7 +1,4 @@
-// The frame around a program: its arguments, its place in the grid and its share of the block.
-// `LaunchDescriptor` and `forEachBlockLaunch` are the other side of this contract.
-#include "TileToGpu/Channels.h"
-#include "tile/Dialect/MmaLayouts.h"
+#include "TileToGpu/GpuFunction.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -51,18 +48,6 @@ std::string getPtxName(StringRef kernel) {
   return name;
 }
 
-template <typename Op> Value query(Builder &b, unsigned axis) {
-  return b.make<arith::IndexCastUIOp>(b.getI32Type(),
-                                      Op::create(b, static_cast<gpu::Dimension>(axis)));
-}
-
-/// Moves the ops from `first` to the end of its block to the start of `target`.
-void moveRest(Operation *first, Block *target) {
-  Block *source = first->getBlock();
-  target->getOperations().splice(target->begin(), source->getOperations(), first->getIterator(),
-                                 source->getTerminator()->getIterator());
-}
-
 /// Gives the program its place in the grid, among the `programs` of its block.
 std::array<Value, 3> placeInGrid(Program &program, Builder &b, const Hidden &hidden,
                                  int64_t programs) {
@@ -90,11 +75,15 @@ std::array<Value, 3> placeInGrid(Program &program, Builder &b, const Hidden &hid
 /// Makes the block run every `gridDim.x`th program, counted with x fastest.
 std::array<Value, 3> loopOverGrid(Builder &b, const Hidden &hidden, bool synchronizes) {
   Operation *first = &*b.getInsertionPoint();
-  auto carry = [&](Value x, Value y, Value z) -> SmallVector<Value> {
-    y = b.add(y, b.make<arith::DivUIOp>(x, hidden.programs[0]));
-    z = b.add(z, b.make<arith::DivUIOp>(y, hidden.programs[1]));
-    return {b.make<arith::RemUIOp>(x, hidden.programs[0]),
-            b.make<arith::RemUIOp>(y, hidden.programs[1]), z};
+  auto carry = [&](Value x, Value y, Value z) {
+    auto divide = [&]() -> SmallVector<Value> {
+      const Value sum = b.add(y, b.make<arith::DivUIOp>(x, hidden.programs[0]));
+      return {b.make<arith::RemUIOp>(x, hidden.programs[0]),
+              b.make<arith::RemUIOp>(sum, hidden.programs[1]),
+              b.add(z, b.make<arith::DivUIOp>(sum, hidden.programs[1]))};
+    };
+    return b.branch(b.compare(Builder::Predicate::uge, x, hidden.programs[0]), divide,
+                    [&] { return SmallVector<Value>{x, y, z}; });
   };
   const Value zero = b.i32(0);
   const SmallVector<Value> initial = {query<gpu::BlockIdOp>(b, 0), zero, zero};
@@ -102,7 +91,8 @@ std::array<Value, 3> loopOverGrid(Builder &b, const Hidden &hidden, bool synchro
   b.setInsertionPointToStart(loop.getBeforeBody());
   const ValueRange sums = loop.getBeforeArguments();
   const SmallVector<Value> next = carry(sums[0], sums[1], sums[2]);
-  scf::ConditionOp::create(b, b.compare(Builder::Predicate::ult, next[2], hidden.programs[2]), next);
+  scf::ConditionOp::create(b, b.compare(Builder::Predicate::ult, next[2], hidden.programs[2]),
+                           next);
 
   b.setInsertionPointToStart(loop.getAfterBody());
   const ValueRange ids = loop.getAfterArguments();
@@ -114,7 +104,14 @@ std::array<Value, 3> loopOverGrid(Builder &b, const Hidden &hidden, bool synchro
   return {ids[0], ids[1], ids[2]};
 }
 
-/// Leaves only per-thread ops in the program's function, and adds the hidden arguments.
+} // namespace
+
+void moveRest(Operation *first, Block *target) {
+  Block *source = first->getBlock();
+  target->getOperations().splice(target->begin(), source->getOperations(), first->getIterator(),
+                                 source->getTerminator()->getIterator());
+}
+
 void frame(Program &program, int64_t programs, bool isPersistent) {
   func::FuncOp kernel = program.kernel;
   const bool synchronizes = synchronizesAll(kernel);
@@ -144,76 +141,8 @@ void frame(Program &program, int64_t programs, bool isPersistent) {
   lowerScalarOps(kernel);
 }
 
-/// The registers of a thread at the start, and then in the kernel and in its loader.
-struct RegisterSplit {
-  unsigned start, kernel, loader;
-};
-
-/// All threads of a block start with as many registers, which is too few for large sums. With
-/// `wgmma`'s architecture, the loader can hand some of its own over.
-std::optional<RegisterSplit> splitRegisters(Program &program) {
-  if (!program.usesWarpgroups || program.threadBits == warpgroupBits)
-    return std::nullopt;
-  constexpr unsigned inAll = 512, unit = 8, otherRegisters = 56, leastOfLoader = 32;
-  DenseMap<Block *, unsigned> held;
-  unsigned most = 0;
-  program.kernel.walk([&](MmaOp op) {
-    unsigned &count = held[op->getBlock()];
-    count += program.layoutOf(op).registerCount() + program.layoutOf(op.getA()).registerCount() / 2;
-    most = std::max(most, count);
-  });
-  const unsigned groups = 1 << (program.threadBits - warpgroupBits),
-                 start = llvm::alignDown(inAll / (groups + 1), unit), total = start * (groups + 1);
-  unsigned kernel = llvm::alignDown(std::min(most + otherRegisters, (total - leastOfLoader) / groups), unit);
-  if (const char *x = getenv("X_REGS"))
-    kernel = atoi(x);
-  if (kernel <= start)
-    return std::nullopt;
-  return RegisterSplit{start, kernel, total - groups * kernel};
-}
-
-/// Moves the loader into the kernel's function, where it gets the threads behind the kernel's.
-void joinLoader(Program &program, Program &loader, const Channels &channels,
-                std::optional<RegisterSplit> registers) {
-  Block &body = program.kernel.front();
-  Operation *first = &body.front();
-  Builder b(program.kernel.getLoc(), first);
-  const Value thread = query<gpu::ThreadIdOp>(b, 0);
-  b.when(b.equal(thread, 0),
-         [&] { channels.initialize(b, SharedBaseOp::create(b), 1 << loader.threadBits); });
-  BarrierOp::create(b);
-  // The assembler knows that a shuffled value is the same in a whole warp.
-  const Value warp = program.shuffle(b, ShuffleMode::Index, thread, b.i32(0));
-  auto branch = scf::IfOp::create(
-      b, b.compare(Builder::Predicate::ult, warp, 1 << program.threadBits), true);
-  moveRest(first, branch.thenBlock());
-  moveRest(&loader.kernel.front().front(), branch.elseBlock());
-  for (auto [from, to] : llvm::zip(loader.kernel.getArguments(), body.getArguments()))
-    from.replaceAllUsesWith(to);
-  b.setInsertionPoint(branch.elseYield());
-  ThreadFenceOp::create(b, Fence::Copies);
-
-  for (auto [team, region] : llvm::enumerate(branch->getRegions())) {
-    region.walk([&](BarrierOp barrier) {
-      if (barrier.getThreads())
-        return;
-      barrier.setTeam(team + 1);
-      barrier.setThreads(1 << (team ? loader : program).threadBits);
-    });
-    for (auto variable : llvm::to_vector(region.getOps<LLVM::AllocaOp>())) {
-      variable->moveBefore(&body.front());
-      variable->setOperand(0, Builder(variable).i32(1));
-    }
-    b.setInsertionPointToStart(&region.front());
-    if (registers)
-      ThreadRegistersOp::create(b, team ? registers->loader : registers->kernel);
-  }
-  if (registers)
-    setInteger(program.kernel, attr::maxRegisters, registers->start);
-  loader.kernel.erase();
-}
-
-void moveToGpuFunction(Program &program, gpu::GPUModuleOp module, int64_t threads, int64_t programs) {
+void moveToGpuFunction(Program &program, gpu::GPUModuleOp module, int64_t threads,
+                       int64_t programs) {
   func::FuncOp kernel = program.kernel;
   Block &body = kernel.front();
   Builder b(kernel.getLoc(), body.getTerminator());
@@ -234,33 +163,10 @@ void moveToGpuFunction(Program &program, gpu::GPUModuleOp module, int64_t thread
   kernel.erase();
 }
 
-} // namespace
-
 void makeGpuFunction(Program &program, gpu::GPUModuleOp module, bool waits) {
   const int64_t programs = choosePrograms(program, waits);
   frame(program, programs, /*isPersistent=*/false);
   moveToGpuFunction(program, module, 1 << program.threadBits, programs);
-}
-
-void makeGpuFunction(Program &program, Program &loader, const Channels &channels,
-                     gpu::GPUModuleOp module) {
-  program.sharedBytes = loader.sharedBytes;
-  program.workspaceBytes = loader.workspaceBytes;
-  if (program.workspaceBytes || getenv("X_ONCE"))
-    program.kernel->removeAttr(attr::persistent);
-  const std::optional<RegisterSplit> registers = splitRegisters(program);
-  for (Program *team : {&program, &loader})
-    frame(*team, 1, program.kernel->hasAttr(attr::persistent));
-  joinLoader(program, loader, channels, registers);
-  if (!channels.tensorMaps.empty()) {
-    setTensorMaps(program.kernel, channels.tensorMaps);
-    Builder b(program.kernel);
-    Block &body = program.kernel.front();
-    Value(channels.mapBase).replaceAllUsesWith(body.addArgument(b.getI64Type(), b.getLoc()));
-    channels.mapBase.getDefiningOp()->erase();
-    body.addArgument(LLVM::LLVMPointerType::get(b.getContext()), b.getLoc());
-  }
-  moveToGpuFunction(program, module, (1 << program.threadBits) + (1 << loader.threadBits), 1);
 }
 
 } // namespace tile::ir

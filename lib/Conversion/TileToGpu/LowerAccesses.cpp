@@ -1,6 +1,6 @@
-// Loads, stores and atomics. A mask does not cost the wide access: each run of a thread's elements
-// is moved whole where the mask covers it, and only the threads at an edge take a branch for the
-// rest.
+// Loads, stores, copies and atomics. A mask does not cost the wide access: each run of a thread's
+// elements is moved whole where the mask covers it, and only the threads at an edge take a branch
+// for the rest.
 #include "TileToGpu/Prefixes.h"
 #include "TileToGpu/Program.h"
 #include "tile/Analysis/Dependence.h"
@@ -133,11 +133,13 @@ public:
     if (arith::CmpIOp range = piece.range) {
       const uint32_t last = imageOf(ArrayRef(program.indices.get(range.getLhs()).risingBits(1))
                                         .take_front(llvm::popcount(run)));
-      return b.bitXor(program.get(range, piece.rangeIndex), program.get(range, piece.rangeIndex | last));
+      return b.bitXor(program.get(range, piece.rangeIndex),
+                      program.get(range, piece.rangeIndex | last));
     }
     const IndexFacts mask = op.getMask() ? program.indices.get(op.getMask()) : IndexFacts();
-    return op.getMask() && (run & (~mask.uniformBits() | mask.guardedBits())) ? piece.isCut
-                                                                              : b.bitNot(piece.isLinear);
+    return op.getMask() && (run & (~mask.uniformBits() | mask.guardedBits()))
+               ? piece.isCut
+               : b.bitNot(piece.isLinear);
   }
 
   /// Zero unless a piece is cut.
@@ -329,7 +331,8 @@ bool canCopy(const Program &program, LoadOp op) {
   vector.truncate(program.indices.getVectorBits(op));
   vector = BitMap(ArrayRef(vector).take_while(
       [&](int8_t bit) { return llvm::is_contained(layout.registers, bit); }));
-  return (!op.getOther() || isZeroConstant(op.getOther())) && vector == identityBits(vector.size()) &&
+  return (!op.getOther() || isZeroConstant(op.getOther())) &&
+         vector == identityBits(vector.size()) &&
          1 << vector.size() <= getShape(op.getType()).back() &&
          getElementBytes(op.getType()) << vector.size() >= 4;
 }
@@ -345,7 +348,8 @@ void lowerCopy(Program &program, Builder &b, LoadOp op, function_ref<Value(uint3
   auto copy = [&](const Piece &piece, function_ref<Value(uint32_t)> countBytes) {
     const auto size = static_cast<uint32_t>(piece.elements.size() * getElementBytes(op.getType()));
     const Value bytes = countBytes(size);
-    forEachTarget(piece, [&](Value to) { ThreadCopyOp::create(b, to, piece.address, bytes, size); });
+    forEachTarget(piece,
+                  [&](Value to) { ThreadCopyOp::create(b, to, piece.address, bytes, size); });
   };
   b.when(isWriter, [&] {
     for (const Piece &piece : access.pieces)
@@ -373,7 +377,8 @@ void lowerCopy(Program &program, Builder &b, LoadOp op, function_ref<Value(uint3
         ThreadFenceOp::create(b, Fence::Copies);
         for (const Piece &piece : access.pieces)
           if (piece.isCut)
-            b.when(piece.isCut, [&] { program.inColdBranch(b, [&] { return mend(piece), none; }); });
+            b.when(piece.isCut,
+                   [&] { program.inColdBranch(b, [&] { return mend(piece), none; }); });
         ThreadFenceOp::create(b, Fence::Copies);
         return finish(true), none;
       },

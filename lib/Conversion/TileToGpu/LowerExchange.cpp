@@ -135,7 +135,8 @@ void trade(Program &program, Builder &b, Held &held, Layout &layout, unsigned la
         traded[start | i] = {value};
     };
     const Value low = getWord(first), high = getWord(first | from),
-                other = program.shuffle(b, ShuffleMode::Xor, b.select(isSet, low, high), b.i32(1 << lane));
+                other = program.shuffle(b, ShuffleMode::Xor, b.select(isSet, low, high),
+                                        b.i32(1 << lane));
     setWord(first, b.select(isSet, other, low));
     setWord(first | to, b.select(isSet, high, other));
   }

@@ -37,9 +37,12 @@ struct Operand : Factor {
       const uint32_t start = first | mapIndex(i, bits);
       Value &word = words[start];
       if (!word)
-        word = reinterpret(b, pack(b, llvm::map_to_vector(llvm::seq(1U << wordBits), [&](uint32_t k) {
-                                     return elements.at(start | mapIndex(k, depth));
-                                   })),
+        word = reinterpret(b,
+                           pack(b, llvm::map_to_vector(llvm::seq(1U << wordBits),
+                                                       [&](uint32_t k) {
+                                                         return elements.at(start |
+                                                                            mapIndex(k, depth));
+                                                       })),
                            b.getI32Type());
       all.push_back(word);
     }
@@ -204,22 +207,6 @@ void lowerMmaWait(Program &program, MmaWaitOp op) {
       ended = ended.drop_front();
     }
   program.replaced.insert(op);
-}
-
-void lowerStash(Program &program, StashOp op) {
-  Builder b(op);
-  program.sharedTiles[op] = b.add(program.sharedBase, op.getOffset().value_or(0));
-  SharedTile(program, op).write(program, b, op.getSource());
-  if (program.usesWarpgroups)
-    ThreadFenceOp::create(b, Fence::Stores);
-  program.replaced.insert(op);
-}
-
-void lowerUnstash(Program &program, UnstashOp op) {
-  Builder b(op);
-  for (auto [index, element] :
-       SharedTile(program, op.getSource()).read(b, program.thread, program.layoutOf(op)))
-    program.set(op, index, element);
 }
 
 } // namespace tile::ir

@@ -11,8 +11,7 @@ Program::Program(func::FuncOp kernel, const Program *serves)
       threadBits(llvm::Log2_64(getInteger(kernel, attr::threads))),
       usesWarpgroups(hasAsyncProducts(kernel)),
       sharedBytes(serves ? serves->sharedBytes : getInteger(kernel, attr::sharedBytes)),
-      workspaceBytes(serves ? serves->workspaceBytes : 0),
-      sharedLimit(getSharedLimit(kernel)) {
+      workspaceBytes(serves ? serves->workspaceBytes : 0), sharedLimit(getSharedLimit(kernel)) {
   Builder b(&kernel.front().front());
   const bool hasOtherThreads = serves || kernel->hasAttr(attr::loader);
   const IntegerAttr bound = hasOtherThreads ? nullptr : b.getIndexAttr(1 << threadBits);

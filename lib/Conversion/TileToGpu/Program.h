@@ -106,10 +106,4 @@ Layout gatherFromWarps(const Layout &layout, uint32_t bits);
 /// Gives all copies the values of the first.
 Held shareWithCopies(Program &program, Builder &b, Held held, const Layout &layout);
 
-/// Moves the kernel's body into a new `gpu.func`, and erases the kernel.
-void makeGpuFunction(Program &program, gpu::GPUModuleOp module, bool waits);
-/// The same for a kernel and its loader, which share the block.
-void makeGpuFunction(Program &program, Program &loader, const class Channels &channels,
-                     gpu::GPUModuleOp module);
-
 } // namespace tile::ir

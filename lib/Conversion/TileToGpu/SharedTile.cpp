@@ -21,8 +21,9 @@ SharedTile::SharedTile(SharedType type, Value address)
   positions.resize(getIndexBits(type.getTile()));
   swizzle.assign(positions.size(), noBit);
   unsigned position = llvm::Log2_32(bytes);
-  for (ArrayRef<int8_t> part : {inRow, ArrayRef(bits.rows),
-                                ArrayRef(bits.columns).drop_front(inRow.size()), ArrayRef(bits.batch)})
+  for (ArrayRef<int8_t> part :
+       {inRow, ArrayRef(bits.rows), ArrayRef(bits.columns).drop_front(inRow.size()),
+        ArrayRef(bits.batch)})
     for (int8_t bit : part) {
       if (position >= lineBits && position - lineBits + pieceBits < llvm::Log2_32(rowBytes))
         swizzle[bit] = static_cast<int8_t>(position - lineBits + pieceBits);
@@ -42,7 +43,8 @@ Value SharedTile::locate(Builder &b, Value offset, uint32_t index) const {
 }
 
 uint32_t SharedTile::findVector(ArrayRef<int8_t> registers) const {
-  const int most = std::min<int>(static_cast<int>(columnBits), llvm::countr_zero(widestAccess / bytes));
+  const int most =
+      std::min<int>(static_cast<int>(columnBits), llvm::countr_zero(widestAccess / bytes));
   return (1U << std::min(llvm::countr_one(imageOf(registers)), most)) - 1;
 }
 
@@ -124,10 +126,25 @@ Value SharedTile::describe(Builder &b, Value offset) const {
 
 Value SharedTile::advance(Builder &b, Value descriptor, uint32_t index, bool depthIsFast) const {
   const int64_t leading = depthIsFast ? 1 : stripBytes >> pieceBits,
-                stride = 8 * rowBytes >> pieceBits,
-                mode = 1 + lineBits - llvm::Log2_32(rowBytes);
+                stride = 8 * rowBytes >> pieceBits, mode = 1 + lineBits - llvm::Log2_32(rowBytes);
   const Value low = b.add(descriptor, (mapIndex(index, positions) >> pieceBits) + (leading << 16));
   return b.bitOr(b.resize(low, 64, false), stride << 32 | mode << 62);
+}
+
+void lowerStash(Program &program, StashOp op) {
+  Builder b(op);
+  program.sharedTiles[op] = b.add(program.sharedBase, op.getOffset().value_or(0));
+  SharedTile(program, op).write(program, b, op.getSource());
+  if (program.usesWarpgroups)
+    ThreadFenceOp::create(b, Fence::Stores);
+  program.replaced.insert(op);
+}
+
+void lowerUnstash(Program &program, UnstashOp op) {
+  Builder b(op);
+  for (auto [index, element] :
+       SharedTile(program, op.getSource()).read(b, program.thread, program.layoutOf(op)))
+    program.set(op, index, element);
 }
 
 } // namespace tile::ir

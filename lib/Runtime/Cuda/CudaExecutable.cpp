@@ -34,8 +34,9 @@ public:
       api.kernelSetAttribute(functionMaxDynamicShared, static_cast<int>(shared), kernel,
                              gpu.contexts.device);
     if (descriptor.isPersistent)
-      api.occupancy(&residentBlocks, function, static_cast<int>(descriptor.threadsPerProgram), shared);
-    if (!descriptor.tensorMaps.empty() && !getenv("X_HEDGE") && !(code->mapBase = gpu.allocate(TensorMap::bytes)))
+      api.occupancy(&residentBlocks, function, static_cast<int>(descriptor.threadsPerProgram),
+                    shared);
+    if (!descriptor.tensorMaps.empty() && !(code->mapBase = gpu.allocate(TensorMap::bytes)))
       throw Error("cannot load kernel '" + descriptor.entry + "': out of memory");
     if (descriptor.hasAssertions)
       code->assertions = gpu.openMailbox(descriptor);
@@ -73,18 +74,20 @@ public:
     std::array<void *, 5> extra = {std::bit_cast<void *>(launchParamBufferPointer), request.packed,
                                    std::bit_cast<void *>(launchParamBufferSize), &bytes,
                                    std::bit_cast<void *>(launchParamEnd)};
-    forEachBlockLaunch(descriptor, request.grid, gpu.multiprocessors, residentBlocks, [&](const BlockLaunch &part) {
-      hidden.firstProgram = part.firstProgram;
-      std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
-      static constexpr LaunchAttribute overlap{launchAttributeProgrammatic, {1}};
-      const LaunchConfig config{
-          part.blocks, part.threads, descriptor.sharedBytes * part.programsPerBlock(),
-          stream,      &overlap,     descriptor.awaitsPredecessor ? 1U : 0U};
-      if (descriptor.tensorMaps.empty())
-        api.launchKernel(&config, kernel, nullptr, extra.data());
-      else
-        launchWithMaps(config, request.packed);
-    });
+    forEachBlockLaunch(
+        descriptor, request.grid, gpu.multiprocessors, residentBlocks,
+        [&](const BlockLaunch &part) {
+          hidden.firstProgram = part.firstProgram;
+          std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
+          static constexpr LaunchAttribute overlap{launchAttributeProgrammatic, {1}};
+          const LaunchConfig config{
+              part.blocks, part.threads, descriptor.sharedBytes * part.programsPerBlock(),
+              stream,      &overlap,     descriptor.awaitsPredecessor ? 1U : 0U};
+          if (descriptor.tensorMaps.empty())
+            api.launchKernel(&config, kernel, nullptr, extra.data());
+          else
+            launchWithMaps(config, request.packed);
+        });
   }
 
 private:
@@ -92,21 +95,25 @@ private:
   void launchWithMaps(const LaunchConfig &config, std::byte *packed) const {
     void *base = code->mapBase.get();
     alignas(TensorMap::alignment)
-        std::array<std::array<std::byte, TensorMap::bytes>, LaunchDescriptor::maxTensorMaps> maps;
+        std::array<std::array<std::byte, TensorMap::bytes>, LaunchDescriptor::maxTensorMaps>
+            maps;
     for (size_t i = 0; i < descriptor.tensorMaps.size(); ++i) {
       const TensorMapShape shape = getShape(descriptor.tensorMaps[i], descriptor, packed);
       constexpr std::array<uint32_t, 4> steps = {1, 1, 1, 1};
       const int swizzle = std::countr_zero(shape.box[0] / 16);
+      // Fetching ahead into L2 pays only where rows do not straddle its lines.
+      const int promotion = shape.strides[0] % 128 ? tensorMapPromote128 : tensorMapPromote256;
       api.tensorMapEncode(&maps.at(i), tensorMapBytes, steps.size(), base, shape.sizes.data(),
                           shape.strides.data(), shape.box.data(), steps.data(), 0, swizzle,
-                          tensorMapPromote256, 0);
+                          promotion, 0);
     }
     thread_local std::vector<void *> parameters;
     parameters.clear();
     for (const LaunchDescriptor::Slot &slot : descriptor.parameters)
       parameters.push_back(packed + slot.offset);
     for (size_t offset = 0; offset < sizeof(HiddenArguments);
-         offset += offset < offsetof(HiddenArguments, programs) ? sizeof(uint64_t) : sizeof(uint32_t))
+         offset +=
+         offset < offsetof(HiddenArguments, programs) ? sizeof(uint64_t) : sizeof(uint32_t))
       parameters.push_back(packed + descriptor.hiddenOffset + offset);
     parameters.insert(parameters.end(), {static_cast<void *>(&base), maps.data()});
     api.launchKernel(&config, kernel, parameters.data(), nullptr);

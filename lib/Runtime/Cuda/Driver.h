@@ -19,7 +19,7 @@ constexpr int functionMaxDynamicShared = 8;
 constexpr unsigned hostAllocPortable = 1, hostAllocDeviceMap = 2;
 constexpr uintptr_t launchParamEnd = 0, launchParamBufferPointer = 1, launchParamBufferSize = 2;
 constexpr int poolReleaseThreshold = 4, captureModeRelaxed = 2, launchAttributeProgrammatic = 6;
-constexpr int tensorMapBytes = 0, tensorMapPromote256 = 3;
+constexpr int tensorMapBytes = 0, tensorMapPromote128 = 2, tensorMapPromote256 = 3;
 constexpr int pointerMemoryType = 2, pointerDeviceOrdinal = 9, memoryTypeHost = 1;
 
 /// False for null, the legacy stream and the per-thread stream, which each context has.
@@ -94,8 +94,9 @@ template <typename... Parameters> struct Function {
   X(libraryGetKernel, cuLibraryGetKernel, Handle *, Handle, const char *)                          \
   X(kernelGetFunction, cuKernelGetFunction, Handle *, Handle)                                      \
   X(kernelSetAttribute, cuKernelSetAttribute, int, int, Handle, int)                               \
-  X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, Handle, int, size_t) \
-  X(tensorMapEncode, cuTensorMapEncodeTiled, void *, int, uint32_t, void *, const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int) \
+  X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, Handle, int, size_t)            \
+  X(tensorMapEncode, cuTensorMapEncodeTiled, void *, int, uint32_t, void *, const uint64_t *,      \
+    const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int)                      \
   X(launchKernel, cuLaunchKernelEx, const LaunchConfig *, Handle, void **, void **)                \
   X(eventCreate, cuEventCreate, Handle *, unsigned)                                                \
   X(eventDestroy, cuEventDestroy_v2, Handle)                                                       \

@@ -25,7 +25,8 @@ public:
     hidden.workspace = std::bit_cast<uint64_t>(workspace.data());
 
     forEachBlockLaunch(
-        descriptor, request.grid, simulatedMultiprocessors, /*residentBlocks=*/2, [&](const BlockLaunch &part) {
+        descriptor, request.grid, simulatedMultiprocessors, /*residentBlocks=*/2,
+        [&](const BlockLaunch &part) {
           hidden.firstProgram = part.firstProgram;
           std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
           Simulation(descriptor, reinterpret_cast<host::SimEntry>(code.get()), request, part,

@@ -113,7 +113,8 @@ void simCopyBox(uint64_t target, uint64_t mbarrier, const void *map, uint32_t x,
     for (uint32_t column = 0; column < width; column += piece) {
       const bool isInside = x + column < shape.sizes[0] && y + row < shape.sizes[1] &&
                             low < shape.sizes[2] && high < shape.sizes[3];
-      const uint64_t source = std::bit_cast<uint64_t>(Simulation::current->registers().tensorMaps) + x + column + (y + row) * shape.strides[0] + low * shape.strides[1] +
+      const uint64_t source = std::bit_cast<uint64_t>(Simulation::current->registers().tensorMaps) +
+                              x + column + (y + row) * shape.strides[0] + low * shape.strides[1] +
                               high * shape.strides[2];
       simCopy(getSharedBase() + swizzle(target - getSharedBase() + row * width + column, width),
               source, isInside ? piece : 0, piece, site);
@@ -154,9 +155,9 @@ void simWgmma(uint32_t *words, uint32_t sums, uint32_t elementA, uint32_t elemen
   const Simulation::Lanes &lanes = Simulation::current->gather({words, 4}, site);
   std::array<Line, 2> rows{};
   for (uint32_t half = 0; half < 2; ++half)
-    rows[half] = flags & TakesWords
-                     ? gatherLine(lanes, lane / 4, half, half + 2, typeA)
-                     : readLine(a, 16 * warp + 8 * half + lane / 4, flags & RowsAreFast, typeA, site);
+    rows[half] = flags & TakesWords ? gatherLine(lanes, lane / 4, half, half + 2, typeA)
+                                    : readLine(a, 16 * warp + 8 * half + lane / 4,
+                                               flags & RowsAreFast, typeA, site);
   for (uint32_t block = 0; block < sums / 4; ++block)
     for (uint32_t i = 0; i < 2; ++i) {
       const Line column =

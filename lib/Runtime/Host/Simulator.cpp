@@ -109,7 +109,8 @@ void Simulation::admitBlock() {
     registers.threadId[2] = slot / launch.threads[1];
     for (uint32_t x = 0; x < kernel.threadsPerProgram; ++x) {
       registers.threadId[0] = x;
-      block.threads.push_back({registers, &block, &block.programs[slot], &block.warps[slot * warps + x / 32]});
+      block.threads.push_back(
+          {registers, &block, &block.programs[slot], &block.warps[slot * warps + x / 32]});
     }
   }
 }

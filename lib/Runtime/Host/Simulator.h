@@ -31,7 +31,8 @@ public:
 
   // Called by the running thread.
   /// `alignment` is `bytes` unless it is given.
-  void access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site, uint32_t alignment = 0);
+  void access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site,
+              uint32_t alignment = 0);
   void barrier(uint32_t team, uint32_t threads, uint32_t site);
   void mbarrier(host::SimMbarrierAction action, uint64_t address, uint32_t value, uint32_t site);
   /// The words that each lane of the program's warp passed, until the caller's next `gather`.
