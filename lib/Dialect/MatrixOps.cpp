@@ -39,7 +39,7 @@ bool fitsUnit(MmaOp op, const Factor &factor) {
       factor.element.isInteger(32))
     return false;
   const MatrixBits sums(op.getType());
-  return op.isAsync() ? sums.rows.size() >= 6 && sums.columns.size() >= 4 &&
+  return op.isAsync() ? sums.rows.size() >= 6 && sums.columns.size() >= 4 && !isTile(op.getB()) &&
                             (factor.depth.front() == 0 || getElementBits(factor.element) == 16)
                       : !isFp8(factor.element);
 }

@@ -105,9 +105,9 @@ Layout getSumsLayout(MmaOp op, unsigned threadBits) {
 }
 
 Layout getMmaOperandLayout(MmaOp op, unsigned operand, const Layout &sums) {
-  if (operand > 0)
+  if (operand > 1)
     return sums;
-  Layout layout = Factor(op, /*isA=*/true).getLayout(sums);
+  Layout layout = Factor(op, /*isA=*/operand == 0).getLayout(sums);
   llvm::sort(layout.registers);
   return layout;
 }

@@ -48,8 +48,10 @@ bool hasUnitsLayouts(MmaOp op, size_t threadBits) {
   if (threadBits < (op.isAsync() ? warpgroupBits : laneBits))
     return false;
   const Layout sums = getSumsLayout(op, threadBits);
-  return getLayout(op.getType()) == sums &&
-         (!isTile(op.getA()) || getLayout(op.getA().getType()) == getMmaOperandLayout(op, 0, sums));
+  return llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
+    return !isTile(operand.get()) || getLayout(operand.get().getType()) ==
+                                         getMmaOperandLayout(op, operand.getOperandNumber(), sums);
+  });
 }
 
 /// Only `tile.convert_layout` may move elements between threads or registers.

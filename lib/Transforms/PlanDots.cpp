@@ -123,16 +123,21 @@ private:
     const Value original = tile;
 
     // `mma.sync` has no fp8 before sm_89, and fp16 holds every such value.
-    const Type element = getElementTypeOrSelf(tile);
+    Type element = getElementTypeOrSelf(tile);
     if (unit == MmaUnit::Thread)
-      tile = b.widen(tile, getElementTypeOrSelf(dot.getType()));
+      element = getElementTypeOrSelf(dot.getType());
     else if (unit == MmaUnit::Warp && getElementBits(element) == 8 && isa<FloatType>(element))
-      tile = b.widen(tile, b.getF16Type());
+      element = b.getF16Type();
+    tile = b.widen(tile, element);
 
-    const bool isHalf = getElementBits(tile.getType()) == 16;
-    if (isA && isHalf && !isTransposed && !tile.getDefiningOp<LoadOp>() && tile.getDefiningOp() &&
+    // Each warp computes the part that it multiplies. With few rows, no two need the same of `b`.
+    const bool isHalf = getElementBits(element) == 16,
+               suitsRegisters =
+                   isA ? !isTransposed
+                       : unit == MmaUnit::Warp && getShape(dot.getType()).end()[-2] <= 32;
+    if (isHalf && suitsRegisters && tile.getDefiningOp() && !tile.getDefiningOp<LoadOp>() &&
         tile.getParentBlock() == dot->getBlock())
-      return {tile, false};
+      return {isTransposed ? b.transpose(tile) : tile, false};
     // `wgmma` reads other types only with the depth along the fast axis.
     const bool flips =
         unit == MmaUnit::Warpgroup && !isHalf ? isTransposed == isA : liesByColumns(original);

@@ -42,14 +42,15 @@ def Tile_MmaOp : Tile_Op<"mma", [MemoryEffects<[MemRead]>, AllTypesMatch<["resul
     | `warp` | `mma.sync` | A depth of 32 bytes or more, and no fp8 |
     | `warpgroup` | `wgmma`, on sm_90 | The same with fp8, from 64 rows and 16 columns on. Only 16-bit factors may lie with their depth along the slow axis. |
 
-    A factor with `transpose_a` or `transpose_b` is given as its transpose. `a` may be in registers, and
-    `f32` is TF32 on tensor cores. With `whole_rows`, warps share a row only if there are too few rows.
+    A factor with `transpose_a` or `transpose_b` is given as its transpose. Tensor cores take `a` from registers
+    too, and `mma.sync` also `b`. `f32` is TF32 on tensor cores.
+    With `whole_rows`, warps share a row only if there are too few rows.
     A `warpgroup` product runs in the background until a `tile.mma_wait`.
   }];
-  let arguments = (ins Tile_MmaUnit:$unit, Tile_Factor:$a, Tile_SharedType:$b, Tile_AnyTile:$addend,
+  let arguments = (ins Tile_MmaUnit:$unit, Tile_Factor:$a, Tile_Factor:$b, Tile_AnyTile:$addend,
                        UnitAttr:$transpose_a, UnitAttr:$transpose_b, UnitAttr:$whole_rows);
   let results = (outs Tile_AnyTile:$result);
-  let assemblyFormat = "$unit $a `,` $b `,` $addend attr-dict `:` type($a) `,` qualified(type($b)) `->` type($result)";
+  let assemblyFormat = "$unit $a `,` $b `,` $addend attr-dict `:` type($a) `,` type($b) `->` type($result)";
   let extraClassDeclaration = "bool isAsync() { return getUnit() == MmaUnit::Warpgroup; }";
   let hasVerifier = 1;
 }

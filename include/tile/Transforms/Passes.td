@@ -48,7 +48,8 @@ def PlanDotsPass : Tile_KernelPass<"tile-plan-dots"> {
   let summary = "Choose the threads of a kernel with dots, and the instructions of each dot";
   let description = [{
     Each `tile.dot` becomes a `tile.mma`. Its factors are stashed in shared memory the way they lie in
-    global memory, where the instruction allows. A 16-bit `a` that the loop computes stays in registers.
+    global memory, where the instruction allows. A 16-bit `a` that the loop computes stays in registers,
+    and with at most 32 rows so does such a `b`.
   }];
   let options = [Option<"arch", "arch", "unsigned", "90", "The compute capability times ten">];
 }
