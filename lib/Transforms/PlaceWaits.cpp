@@ -116,7 +116,7 @@ private:
         break;
       OpOperand &use = *product->use_begin();
       const bool isYielded = use.getOwner() == block.getTerminator();
-      if (!isYielded && !(isAddendOfAsync(use) && use.getOwner()->getBlock() == &block))
+      if (!isYielded && (!isAddendOfAsync(use) || use.getOwner()->getBlock() != &block))
         break;
       found.insert(
           found.begin(),

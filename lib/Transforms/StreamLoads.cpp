@@ -42,14 +42,14 @@ bool hasUnevenTrips(func::FuncOp kernel) {
   });
   for (size_t next = 0; next < varying.size(); ++next)
     for (OpOperand &use : Value(varying[next]).getUses()) {
+      Operation *user = use.getOwner();
       if (const std::optional<Carried> variable = Carried::of(use))
         varying.insert_range(variable->targets());
-      else if (!isa<scf::SCFDialect>(use.getOwner()->getDialect()))
-        varying.insert_range(use.getOwner()->getResults());
-      else if (!isa<scf::IfOp>(use.getOwner()) || containsOp<SendOp>(use.getOwner()))
+      else if (isa<scf::ForOp, scf::ConditionOp>(user) ||
+               (isa<scf::IfOp>(user) && containsOp<SendOp>(user)))
         return true;
       else
-        varying.insert_range(use.getOwner()->getResults());
+        varying.insert_range(user->getResults());
     }
   return false;
 }

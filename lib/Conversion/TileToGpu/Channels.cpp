@@ -71,12 +71,17 @@ Channels::Stage Channels::take(Program &program, Builder &b, const Channel &chan
 
 void Channels::initialize(Builder &b, Value thread, unsigned loaderThreads) const {
   const Value base = SharedBaseOp::create(b);
+  // The hardware starts one mbarrier at a time for a whole warp, so the rings share out the warps.
+  const int64_t warps = 1 << (kernel.threadBits - laneBits);
+  int64_t rings = 0;
   auto initializeRing = [&](const Channel &ring, int64_t fillers) {
-    const Stage stage = locate(b, base, ring, thread);
-    const Value exists = b.compare(Builder::Predicate::ult, thread, ring.stages);
-    ThreadMbarrierOp::create(b, MbarrierAction::Init, stage.full, b.i32(fillers), exists);
-    ThreadMbarrierOp::create(b, MbarrierAction::Init, stage.empty,
-                             b.i32(1 << (kernel.threadBits - laneBits)), exists);
+    b.when(b.equal(thread, rings++ % warps << laneBits), [&] {
+      for (int64_t i : llvm::seq(ring.stages)) {
+        const Stage stage = locate(b, base, ring, b.i32(i));
+        act(b, MbarrierAction::Init, stage.full, b.i32(fillers));
+        act(b, MbarrierAction::Init, stage.empty, b.i32(warps));
+      }
+    });
   };
   for (const Channel &channel : channels)
     initializeRing(channel, loaderThreads);
@@ -134,6 +139,7 @@ LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
       return SmallVector<Value>();
     };
     const std::optional<std::pair<Box, unsigned>> box = findBox(loader, b, load);
+    sendsOnlyBoxes &= box && !box->first.mayWrap;
     awaitRoom();
     if (!box)
       return copyVectors(), success();
@@ -158,6 +164,7 @@ LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
         });
     return success();
   }
+  sendsOnlyBoxes = false;
   // The registers take only so many loads at a time.
   const size_t vectorBits = loader.indices.getVectorBits(load),
                inFlight = std::min(layout.registers.size(), std::max<size_t>(vectorBits + 3, 6));

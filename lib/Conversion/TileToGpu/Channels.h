@@ -19,9 +19,11 @@ public:
   void lowerRelease(ReleaseOp op);
   void lowerTurn(TurnOp op);
 
-  /// For all threads of the block, followed by a barrier. Each takes one stage.
+  /// For all threads of the block, followed by a barrier.
   void initialize(Builder &b, Value thread, unsigned loaderThreads) const;
 
+  /// Whether the loader mostly just starts TMA, which takes few registers.
+  bool sendsOnlyBoxes = true;
   SmallVector<TensorMap> tensorMaps;
   /// A stand-in for the address at which they start.
   Value mapBase;

@@ -12,10 +12,9 @@ struct RegisterSplit {
 
 /// All threads of a block start with as many registers, which is too few for large sums. With
 /// `wgmma`'s architecture, the loader can hand some of its own over.
-std::optional<RegisterSplit> splitRegisters(Program &program) {
-  if (!program.usesWarpgroups || program.threadBits == warpgroupBits)
+std::optional<RegisterSplit> splitRegisters(Program &program, bool isLoaderLight) {
+  if (!program.usesWarpgroups)
     return std::nullopt;
-  constexpr unsigned inAll = 512, unit = 8, otherRegisters = 56, leastOfLoader = 32;
   DenseMap<Block *, unsigned> held;
   unsigned most = 0;
   program.kernel.walk([&](MmaOp op) {
@@ -23,13 +22,23 @@ std::optional<RegisterSplit> splitRegisters(Program &program) {
     count += program.layoutOf(op).registerCount() + program.layoutOf(op.getA()).registerCount() / 2;
     most = std::max(most, count);
   });
-  const unsigned groups = 1 << (program.threadBits - warpgroupBits),
-                 start = llvm::alignDown(inAll / (groups + 1), unit), total = start * (groups + 1);
-  const unsigned kernel =
-      llvm::alignDown(std::min(most + otherRegisters, (total - leastOfLoader) / groups), unit);
-  if (kernel <= start)
-    return std::nullopt;
-  return RegisterSplit{start, kernel, total - groups * kernel};
+
+  constexpr unsigned inAll = 512, unit = 8, leastOthers = 48, leastOfLoader = 32;
+  const unsigned groups = 1 << (program.threadBits - warpgroupBits);
+  auto splitFor = [&](unsigned blocks) {
+    const unsigned start = llvm::alignDown(inAll / blocks / (groups + 1), unit),
+                   total = start * (groups + 1),
+                   kernel = llvm::alignDown(
+                       std::min(most + leastOthers + unit, (total - leastOfLoader) / groups), unit);
+    return RegisterSplit{start, kernel, total - groups * kernel};
+  };
+  // A lone warpgroup waits for each of its products, so it needs other blocks beside it.
+  constexpr unsigned manyBlocks = 3;
+  const RegisterSplit split = splitFor(groups == 1 ? manyBlocks : 1);
+  const bool fits = groups > 1 || (isLoaderLight && split.kernel >= most + leastOthers &&
+                                   manyBlocks * (program.sharedBytes + SharedType::alignment) <=
+                                       static_cast<uint64_t>(getSharedLimit(program.kernel)));
+  return fits && split.kernel > split.start ? std::optional(split) : std::nullopt;
 }
 
 /// Moves the loader into the kernel's function, where it gets the threads behind the kernel's.
@@ -80,7 +89,7 @@ void makeGpuFunction(Program &program, Program &loader, const Channels &channels
   program.workspaceBytes = loader.workspaceBytes;
   if (program.workspaceBytes)
     program.kernel->removeAttr(attr::persistent);
-  const std::optional<RegisterSplit> registers = splitRegisters(program);
+  const std::optional<RegisterSplit> registers = splitRegisters(program, channels.sendsOnlyBoxes);
   for (Program *team : {&program, &loader})
     frame(*team, 1, program.kernel->hasAttr(attr::persistent));
   joinLoader(program, loader, channels, registers);

@@ -36,8 +36,11 @@ public:
     if (descriptor.isPersistent)
       api.occupancy(&residentBlocks, function, static_cast<int>(descriptor.threadsPerProgram),
                     shared);
-    if (!descriptor.tensorMaps.empty() && !(code->mapBase = gpu.allocate(TensorMap::bytes)))
-      throw Error("cannot load kernel '" + descriptor.entry + "': out of memory");
+    if (!descriptor.tensorMaps.empty()) {
+      code->mapBase = gpu.allocate(TensorMap::bytes);
+      if (!code->mapBase)
+        throw Error("cannot load kernel '" + descriptor.entry + "': out of memory");
+    }
     if (descriptor.hasAssertions)
       code->assertions = gpu.openMailbox(descriptor);
   }
