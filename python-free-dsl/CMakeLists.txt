@@ -10,7 +10,7 @@ add_custom_command(
 tile_mlir_library(
   TileFrontend
   PCH TileCorePch
-  SOURCES Decorators.cpp Frontend.cpp Pointwise.cpp ${library_source}
+  SOURCES Check.cpp Decorators.cpp Frontend.cpp Pointwise.cpp ${library_source}
           Syntax/Ast.cpp Syntax/Lexer.cpp Syntax/ParseExpression.cpp Syntax/ParseLiteral.cpp
           Syntax/ParseStatement.cpp Syntax/Source.cpp
           Evaluator/Attributes.cpp Evaluator/Calls.cpp Evaluator/Constants.cpp

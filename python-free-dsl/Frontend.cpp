@@ -6,6 +6,8 @@
 #include "tile/Dialect/KernelAttributes.h"
 #include "tile/Support/Timer.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace tile::dsl {
 namespace {
 
@@ -187,55 +189,52 @@ Frontend::~Frontend() = default;
 
 Value Frontend::findDefinition(StringRef name) { return dsl::findDefinition(*program, name); }
 
+std::vector<const FunctionDef *> Frontend::findDecorated() const {
+  std::vector<const FunctionDef *> definitions;
+  collectDefinitions(program->main().tree->body, definitions);
+  llvm::StringSet<> seen;
+  std::erase_if(definitions, [&](const FunctionDef *def) {
+    return def->decorators.empty() || !seen.insert(def->name).second;
+  });
+  return definitions;
+}
+
+bool Frontend::isKernel(const FunctionDef &def, const Value &value) const {
+  auto isCall = [&](const Expr &expr) {
+    return expr.kind == Expr::Call && expr.operands[0]->kind == Expr::Name &&
+           expr.operands[0]->text == def.name;
+  };
+  return !def.returnsValue &&
+         (value.is<Unknown>() || (value.is<Function>() && value.get<Function>()->info->kind == FunctionInfo::Jit)) &&
+         llvm::none_of(program->main().tree->expressions, isCall);
+}
+
 std::vector<std::string> Frontend::findKernels() {
   return guarded([&] {
-    const Tree &tree = *program->main().tree;
-    std::vector<const FunctionDef *> definitions;
-    collectDefinitions(tree.body, definitions);
+    Module &module = program->main();
     std::vector<std::string> names;
-    for (const FunctionDef *def : definitions) {
-      auto isCall = [&](const Expr &expr) {
-        return expr.kind == Expr::Call && expr.operands[0]->kind == Expr::Name &&
-               expr.operands[0]->text == def->name;
-      };
-      if (def->returnsValue || def->decorators.empty() || llvm::is_contained(names, def->name) ||
-          llvm::any_of(tree.expressions, isCall))
-        continue;
-      const std::optional<Value> value = program->lookUp(program->main(), def->name);
-      if (value &&
-          (value->is<Unknown>() ||
-           (value->is<Function>() && value->get<Function>()->info->kind == FunctionInfo::Jit)))
+    for (const FunctionDef *def : findDecorated())
+      if (const std::optional<Value> value = def->returnsValue ? std::nullopt : program->lookUp(module, def->name);
+          value && isKernel(*def, *value))
         names.push_back(def->name.str());
-    }
-    if (names.empty() && tree.firstError)
-      throw EvaluationError::of(*tree.firstError);
+    if (names.empty() && module.tree->firstError)
+      throw EvaluationError::of(*module.tree->firstError);
     return names;
   });
 }
 
 std::vector<std::string> Frontend::findPointwise() {
   return guarded([&] {
-    Module &module = program->main();
-    std::vector<const FunctionDef *> definitions;
-    collectDefinitions(module.tree->body, definitions);
     std::vector<std::string> names;
-    for (const FunctionDef *def : definitions) {
-      const std::optional<Value> value = def->returnsValue && !def->decorators.empty()
-                                             ? program->lookUp(module, def->name)
-                                             : std::nullopt;
-      if (value && value->is<Function>() && value->get<Function>()->info->pointwise &&
-          !llvm::is_contained(names, def->name))
+    for (const FunctionDef *def : findDecorated())
+      if (def->returnsValue && dsl::isPointwise(program->lookUp(program->main(), def->name)))
         names.push_back(def->name.str());
-    }
     return names;
   });
 }
 
 bool Frontend::isPointwise(StringRef name) {
-  return guarded([&] {
-    const std::optional<Value> value = program->lookUp(program->main(), name);
-    return value && value->is<Function>() && value->get<Function>()->info->pointwise;
-  });
+  return guarded([&] { return dsl::isPointwise(program->lookUp(program->main(), name)); });
 }
 
 void Frontend::describe(KernelSource &kernel) {

@@ -3,6 +3,7 @@
 
 #include "Operators/ScalarFunction.h"
 #include "Syntax/Source.h"
+#include "tile/Compiler/KernelSupport.h"
 #include "tile/Compiler/SourceOptions.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -13,6 +14,7 @@
 namespace tile::dsl {
 
 class Program;
+struct FunctionDef;
 struct FunctionInfo;
 struct Value;
 
@@ -36,6 +38,9 @@ public:
   /// The file's own `@pointwise_dynamic` functions.
   std::vector<std::string> findPointwise();
   bool isPointwise(StringRef name);
+
+  // Check.cpp
+  std::vector<KernelSupport> check();
 
   // Pointwise.cpp
   using MakeFunction =
@@ -63,6 +68,10 @@ public:
 
 private:
   template <typename Action> auto guarded(Action action);
+  /// The file's functions that have a decorator, one for each name.
+  std::vector<const FunctionDef *> findDecorated() const;
+  /// Whether `def`, whose name has this value, is one of `findKernels`.
+  bool isKernel(const FunctionDef &def, const Value &value) const;
   /// A top-level function of the file.
   Value findDefinition(StringRef name);
 

@@ -80,15 +80,19 @@ struct CommonOptions {
                      cl::cat(category)};
   mutable StageTimes times;
 
-  Module open() const {
-    if (file.empty())
-      throw UsageError("expected a source or .mlir file; see --help");
+  SourceOptions getSourceOptions() const {
     SourceOptions options{{imports.begin(), imports.end()}};
     for (const Assignment &define : parseAssignments(defines, "-D NAME=VALUE"))
       options.defines[define.name] = define.value;
     if (time)
       options.timer = [this](std::string_view stage, double seconds) { times.add(stage, seconds); };
-    return Module::fromFile(file, options);
+    return options;
+  }
+
+  Module open() const {
+    if (file.empty())
+      throw UsageError("expected a source or .mlir file; see --help");
+    return Module::fromFile(file, getSourceOptions());
   }
 
   void refuseToOverwrite(const std::string &output, const std::string &input) const {

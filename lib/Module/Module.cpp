@@ -57,6 +57,8 @@ Module Module::fromBundle(std::string_view bytes, const std::string &name) {
 
 std::vector<std::string> Module::kernelNames() const { return source->kernelNames(); }
 
+std::vector<KernelSupport> Module::check() const { return source->check(); }
+
 Kernel Module::kernel(std::string_view name) const {
   return Kernel(source->kernel(chooseName(*source, name, "kernel", &ModuleSource::kernelNames)));
 }

@@ -27,6 +27,15 @@ static std::optional<Value> findField(const Type &type, StringRef name) {
   return std::nullopt;
 }
 
+bool isAttributeOfAnyValue(Program &program, StringRef name) {
+  const Type tile{DType::F32, false, {1}};
+  return llvm::is_contained({"dtype", "type", "value"}, name) || findField(tile, name) ||
+         llvm::any_of(getLibrarySources(), [&](const auto &source) {
+           return (source.first.starts_with("_methods.") || source.first == "triton.language") &&
+                  program.lookUp(program.library(source.first), name);
+         });
+}
+
 std::optional<Value> Evaluator::findMethod(const Value &object, StringRef module, StringRef name,
                                            Span site) {
   std::optional<Value> found = program.lookUp(program.library(module), name);
@@ -80,11 +89,14 @@ Value Evaluator::evaluateAttribute(const Expr &expr) {
   if (object.is<Unknown>() || (object.is<Module *>() && !(*object.get<Module *>())->isLibrary))
     if (std::optional<Value> builtIn = program.lookUp(program.library("_flag_gems"), expr.text))
       return *builtIn;
-  // A heuristic compares the type of a buffer with PyTorch's.
-  if (const auto *unknown = object.get<Unknown>();
-      unknown && unknown->name == "torch" && program.callsPlainFunctions)
-    if (const std::optional<DType> dtype = parseDType(expr.text))
+  // A heuristic compares the type of a buffer with PyTorch's, and a constant asks for its limits.
+  if (const auto *unknown = object.get<Unknown>(); unknown && unknown->name == "torch" && !rules) {
+    const StringRef name = expr.text;
+    if (const std::optional<DType> dtype = name == "float8_e4m3fn" ? DType::F8E4M3 : name == "float8_e5m2" ? DType::F8E5M2 : parseDType(name))
       return *dtype;
+    if (std::optional<Value> function = program.lookUp(program.library("_torch"), name))
+      return *function;
+  }
   if (const auto *module = object.get<Module *>())
     return program.member(**module, expr.text);
 

@@ -7,7 +7,7 @@ Value Evaluator::evaluateCall(const Expr &expr) {
   const Expr &calleeExpr = *expr.operands[0];
   Value callee = evaluate(calleeExpr);
   const auto *function = callee.get<Function>();
-  if (!function || !program.canCall(*function->info)) {
+  if (!function || !canCall(*function->info)) {
     const std::string name = dottedName(calleeExpr);
     if (program.hasDefines() && program.findDefine(name))
       return callee;
@@ -49,7 +49,7 @@ Value Evaluator::evaluateCall(const Expr &expr) {
 Value Evaluator::call(const Value &callee, std::vector<CallArgument> arguments, Span site) {
   requireKnown(callee);
   const auto *function = callee.get<Function>();
-  if (!function || !program.canCall(*function->info))
+  if (!function || !canCall(*function->info))
     throw Complaint{"cannot call " + describe(callee) +
                         (function ? ", which has no @triton.jit" : ""),
                     function != nullptr};

@@ -11,6 +11,9 @@ std::string resolveName(Program &program, Module &module, uint32_t before, const
     name = value.is<Function>() || value.is<Unknown>() ? toText(value) : name;
   } catch (const EvaluationError &) { // NOLINT(bugprone-empty-catch): the spelling is all there is.
   }
+  // Other compilers have a `jit` too.
+  if (llvm::is_contained({"cupyx", "cutlass", "jax", "numba"}, StringRef(name).split('.').first))
+    return name;
   return name.substr(name.rfind('.') + 1);
 }
 

@@ -40,6 +40,12 @@ inline constexpr unsigned maxCallDepth = 64;
 /// The statements and expressions that one kernel may evaluate, with all loops unrolled.
 inline constexpr uint64_t maxEvaluationSteps = 4'000'000;
 
+/// Triton runs a `@constexpr_function` as Python, so it may call functions with no decorator.
+inline bool isPlainPython(const FunctionInfo &function) {
+  return function.kind == FunctionInfo::Host ||
+         (function.kind == FunctionInfo::Constexpr && !function.def->decorators.empty() && !function.module->isLibrary);
+}
+
 class Evaluator {
 public:
   /// Evaluates at the top level of `module`, just before the offset `before`.
@@ -159,6 +165,10 @@ private:
   class LoopState;
 
   // Calls.cpp
+  bool canCall(const FunctionInfo &callee) const {
+    return callee.kind != FunctionInfo::Host || program.callsPlainFunctions ||
+           (frame->function && isPlainPython(*frame->function));
+  }
   Value evaluateCall(const Expr &expr);
   std::vector<CallArgument> bindArguments(const FunctionInfo &function,
                                           std::vector<CallArgument> arguments);
@@ -173,6 +183,14 @@ private:
   Frame *frame = &topLevel;
   uint64_t steps = 0;
 };
+
+/// The message for a statement that no kernel may run, or nothing.
+std::optional<std::string> explainUnsupported(const Stmt &stmt);
+/// Whether some kind of value has this attribute.
+bool isAttributeOfAnyValue(Program &program, StringRef name);
+inline bool isPointwise(const std::optional<Value> &value) {
+  return value && value->is<Function>() && value->get<Function>()->info->pointwise;
+}
 
 /// The last name of what `expr` refers to, seen through aliases where that is possible.
 std::string resolveName(Program &program, Module &module, uint32_t before, const Expr &expr);

@@ -70,10 +70,6 @@ public:
   /// A digest of the options, the files that have been read, and the searches for them.
   std::string fingerprint() const;
 
-  bool canCall(const FunctionInfo &function) const {
-    return function.kind != FunctionInfo::Host || callsPlainFunctions;
-  }
-
   /// In a list of configs or a heuristic, a function with no `@jit` is evaluated as far as it keeps
   /// to the language.
   bool callsPlainFunctions = false;

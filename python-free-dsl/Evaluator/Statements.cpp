@@ -3,6 +3,15 @@
 
 namespace tile::dsl {
 
+std::optional<std::string> explainUnsupported(const Stmt &stmt) {
+  if (stmt.kind == Stmt::Def)
+    return "a function cannot be defined inside a kernel";
+  if (!llvm::is_contained({Stmt::Try, Stmt::With, Stmt::Unsupported}, stmt.kind))
+    return std::nullopt;
+  return (stmt.kind == Stmt::Try ? "'try'" : stmt.kind == Stmt::With ? "'with'" : stmt.text) +
+         " is not supported in a kernel";
+}
+
 Value Evaluator::evaluateBinding(const Stmt &stmt, StringRef name) {
   execute(stmt);
   return frame->state.variables.lookup(name);
@@ -56,7 +65,7 @@ void Evaluator::execute(const Stmt &stmt) {
     }
     case Stmt::Def:
       if (frame->function)
-        complain("a function cannot be defined inside a kernel");
+        complain(explainUnsupported(stmt).value_or(""));
       return setVariable(stmt.function->name, define(*stmt.function));
     case Stmt::Imports:
       for (const Import &import : stmt.imports)
@@ -67,10 +76,7 @@ void Evaluator::execute(const Stmt &stmt) {
     case Stmt::Try:
     case Stmt::With:
     case Stmt::Unsupported:
-      complain((stmt.kind == Stmt::Try    ? "'try'"
-                : stmt.kind == Stmt::With ? "'with'"
-                                          : stmt.text) +
-               " is not supported in a kernel");
+      complain(explainUnsupported(stmt).value_or(""));
     case Stmt::Invalid:
       throw EvaluationError::of(stmt);
     }

@@ -1,4 +1,5 @@
 // Compiles one variant of a kernel and writes it out at any stage, or makes a bundle.
+#include "Check.h"
 #include "CommandLine.h"
 
 #include "llvm/Support/MemoryBuffer.h"
@@ -28,6 +29,7 @@ struct Options : CommonOptions {
   cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("OUT"),
                               cl::desc("The output file (default: standard output)"),
                               cl::cat(category)};
+  cl::opt<bool> check{"check", cl::desc("Say which kernels in these files and folders are supported"), cl::cat(category)};
   cl::opt<bool> disjoint{"disjoint", cl::desc("Promise that no written buffer overlaps another"),
                          cl::cat(category)};
   cl::opt<bool> smallBuffers{"small-buffers", cl::desc("Promise that offsets fit in 32 bits"),
@@ -60,7 +62,7 @@ CompileRequest::Parameter parseParameter(const Module &module, llvm::StringRef t
 
 std::string compileVariant(const Options &options, const std::vector<Target> &targets) {
   if (options.stage.getNumOccurrences() == 0)
-    throw UsageError("expected --emit, or --manifest; see --help");
+    throw UsageError("expected --emit, --manifest or --check; see --help");
   const std::vector<Assignment> arguments =
       parseAssignments(options.arguments, "NAME=TYPE or NAME=VALUE");
   CompileRequest request{{},
@@ -89,7 +91,18 @@ std::string bundleManifest(const Options &options, const std::vector<Target> &ta
   return makeBundle((*file)->getBuffer(), targets, options.manifest);
 }
 
+void check(const Options &options) {
+  if (options.file.empty() || options.stage.getNumOccurrences() || !options.kernel.empty() || !options.manifest.empty())
+    throw UsageError("--check takes files or folders, with -I and -D");
+  std::vector<std::string> paths = {options.file};
+  llvm::append_range(paths, options.arguments);
+  if (!checkPaths(paths, options.getSourceOptions(), std::cout))
+    throw Error("not every kernel is supported");
+}
+
 void compile(const Options &options) {
+  if (options.check)
+    return check(options);
   const std::vector<Target> targets = parseTargets(options);
   const bool hasManifest = !options.manifest.empty();
   const std::pair<std::string, std::string> result(

@@ -1,6 +1,7 @@
 // A source file, a string or a bundle with kernels in it.
 #pragma once
 
+#include "tile/Compiler/KernelSupport.h"
 #include "tile/Compiler/SourceOptions.h"
 #include "tile/Operators/Pointwise.h"
 #include "tile/Runtime/Kernel.h"
@@ -49,6 +50,9 @@ public:
   /// The name may be left out if there is one kernel. Keep the result: it holds the compiled
   /// variants.
   Kernel kernel(std::string_view name = {}) const;
+  /// For each kernel and pointwise function of source, whether its syntax, names and library
+  /// functions are supported. It needs no arguments, and so checks no types or shapes.
+  std::vector<KernelSupport> check() const;
   /// The text of a stage, or the bytes of a cubin.
   std::string compile(std::string_view kernel, const CompileRequest &request, Stage stage) const;
 
