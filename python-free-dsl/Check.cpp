@@ -55,7 +55,8 @@ private:
       // A `raise` only rules out some arguments.
       if (stmt.kind == Stmt::Raise)
         return;
-      if (const std::optional<bool> isTaken = stmt.kind == Stmt::If ? decide(*stmt.value) : std::nullopt)
+      if (const std::optional<bool> isTaken =
+              stmt.kind == Stmt::If ? decide(*stmt.value) : std::nullopt)
         return visit(*isTaken ? stmt.body : stmt.otherwise);
       if (stmt.value)
         visit(*stmt.value);
@@ -127,7 +128,8 @@ private:
           refuse(name.span, "'" + info.def->name + "' is not supported yet");
         else if (checker.program.depth >= maxCallDepth)
           refuse(name.span, "calls nest deeper than the limit of " + Twine(maxCallDepth));
-        else if (const llvm::SaveAndRestore deeper(checker.program.depth, checker.program.depth + 1);
+        else if (const llvm::SaveAndRestore deeper(checker.program.depth,
+                                                   checker.program.depth + 1);
                  !info.module->isLibrary)
           add(checker.check(info));
         return function->info;
@@ -169,9 +171,11 @@ std::vector<KernelSupport> Frontend::check() {
         finding = error;
       }
       KernelSupport &kernel = kernels.emplace_back(def->name.str());
-      kernel.position = formatPosition(finding && !finding->chain.empty() ? finding->chain.front() : def->nameSpan);
+      kernel.position = formatPosition(finding && !finding->chain.empty() ? finding->chain.front()
+                                                                          : def->nameSpan);
       if (finding) {
-        kernel.verdict = finding->needsHost ? KernelSupport::NeedsValues : KernelSupport::Unsupported;
+        kernel.verdict =
+            finding->needsHost ? KernelSupport::NeedsValues : KernelSupport::Unsupported;
         kernel.reason = finding->message;
       }
     }

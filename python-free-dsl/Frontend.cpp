@@ -200,13 +200,10 @@ std::vector<const FunctionDef *> Frontend::findDecorated() const {
 }
 
 bool Frontend::isKernel(const FunctionDef &def, const Value &value) const {
-  auto isCall = [&](const Expr &expr) {
-    return expr.kind == Expr::Call && expr.operands[0]->kind == Expr::Name &&
-           expr.operands[0]->text == def.name;
-  };
   return !def.returnsValue &&
-         (value.is<Unknown>() || (value.is<Function>() && value.get<Function>()->info->kind == FunctionInfo::Jit)) &&
-         llvm::none_of(program->main().tree->expressions, isCall);
+         (value.is<Unknown>() ||
+          (value.is<Function>() && value.get<Function>()->info->kind == FunctionInfo::Jit)) &&
+         !program->main().tree->called.contains(def.name);
 }
 
 std::vector<std::string> Frontend::findKernels() {
@@ -214,7 +211,8 @@ std::vector<std::string> Frontend::findKernels() {
     Module &module = program->main();
     std::vector<std::string> names;
     for (const FunctionDef *def : findDecorated())
-      if (const std::optional<Value> value = def->returnsValue ? std::nullopt : program->lookUp(module, def->name);
+      if (const std::optional<Value> value =
+              def->returnsValue ? std::nullopt : program->lookUp(module, def->name);
           value && isKernel(*def, *value))
         names.push_back(def->name.str());
     if (names.empty() && module.tree->firstError)

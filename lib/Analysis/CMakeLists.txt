@@ -1,5 +1,5 @@
 tile_mlir_library(
   TileAnalysis
   PCH TileCorePch
-  SOURCES Carried.cpp Dependence.cpp IndexAnalysis.cpp KernelSummary.cpp Recomputable.cpp
+  SOURCES Carried.cpp Dependence.cpp IndexAnalysis.cpp KernelSummary.cpp Recomputable.cpp Remarks.cpp
   LINK TileDialect)

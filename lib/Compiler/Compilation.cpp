@@ -1,6 +1,7 @@
 #include "Compilation.h"
 
 #include "tile/Analysis/KernelSummary.h"
+#include "tile/Analysis/Remarks.h"
 #include "tile/Conversion/Passes.h"
 #include "tile/Runtime/Backend.h"
 #include "tile/Target/Host.h"
@@ -9,6 +10,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
 
 namespace tile::ir {
@@ -121,11 +123,42 @@ CompiledKernel Instance::compile(const Assumptions &assumptions, const Target &t
   return kernel;
 }
 
+std::string Instance::explain(const Assumptions &assumptions, const Target &target) const {
+  LaunchDescriptor descriptor;
+  const OwningOpRef<ModuleOp> variant = lower(assumptions, target, Stage::Tile, descriptor);
+  source->runPasses(*variant, [&](OpPassManager &passes) {
+    buildOptimizePipeline(passes);
+    buildLayoutPipeline(passes, target.arch);
+  });
+  SmallVector<Remark> remarks;
+  for (func::FuncOp function : variant.get().getOps<func::FuncOp>())
+    remarks.append(findSlowSpots(function));
+
+  const Location whole = getFirst<func::FuncOp>(*variant).getLoc();
+  try {
+    if (const size_t bytes = countSpilledBytes(compile(assumptions, target).ptx, target.arch))
+      remarks.push_back({whole, llvm::formatv("each thread spills {0} bytes of registers to "
+                                              "memory; smaller tiles or more warps need fewer",
+                                              bytes)});
+  } catch (const NoAssembler &) { // NOLINT(bugprone-empty-catch): only it knows of spills.
+  }
+  // An unrolled or versioned op would say the same several times.
+  llvm::StringSet<> said;
+  std::string text;
+  for (const Remark &remark : remarks)
+    if (const Site site = source->locate(remark.location, remark.message);
+        said.insert(site.position + site.message).second)
+      text += site.position + ": remark: " + site.message + site.context + "\n";
+  return text;
+}
+
 std::string Instance::emit(const Assumptions &assumptions, const Target &target,
                            Stage stage) const {
   const bool isCuda = target.kind == DeviceKind::Cuda;
   if (!isCuda && stage != Stage::Tile && stage != Stage::Llvm)
     throw Error("code for the host has only the stages 'tile' and 'llvm'");
+  if (stage == Stage::Remarks)
+    return explain(assumptions, target);
   LaunchDescriptor descriptor;
   const OwningOpRef<ModuleOp> variant = lower(assumptions, target, stage, descriptor);
   switch (stage) {

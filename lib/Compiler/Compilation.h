@@ -16,6 +16,7 @@ public:
   std::string emit(const Assumptions &assumptions, const Target &target, Stage stage) const;
 
 private:
+  std::string explain(const Assumptions &assumptions, const Target &target) const;
   /// Runs the MLIR passes up to `stage`, and fills in the descriptor as they make it known.
   OwningOpRef<ModuleOp> lower(const Assumptions &assumptions, const Target &target, Stage stage,
                               LaunchDescriptor &descriptor) const;

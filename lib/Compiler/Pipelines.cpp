@@ -42,7 +42,7 @@ static void addChunking(OpPassManager &kernel, bool forCpu) {
   kernel.addPass(createSimplifyPass()); // Folds the masks, and makes equal addresses one value.
 }
 
-void buildGpuPipeline(OpPassManager &module, unsigned arch) {
+void buildLayoutPipeline(OpPassManager &module, unsigned arch) {
   OpPassManager &whole = module.nest<func::FuncOp>();
   whole.addPass(createRotateRowsPass());
   addChunking(whole, /*forCpu=*/false);
@@ -55,6 +55,10 @@ void buildGpuPipeline(OpPassManager &module, unsigned arch) {
   kernel.addPass(createPlaceWaitsPass());
   kernel.addPass(createPlaceBarriersPass());
   kernel.addPass(createTakeTurnsPass());
+}
+
+void buildGpuPipeline(OpPassManager &module, unsigned arch) {
+  buildLayoutPipeline(module, arch);
   module.addPass(createDistributePass());
 }
 

@@ -60,7 +60,9 @@ public:
     });
   }
 
-  std::vector<KernelSupport> check() override { return path.ends_with(".mlir") ? ModuleSource::check() : source->frontend.check(); }
+  std::vector<KernelSupport> check() override {
+    return path.ends_with(".mlir") ? ModuleSource::check() : source->frontend.check();
+  }
   std::vector<std::string> pointwiseNames() override { return source->frontend.findPointwise(); }
   bool isPointwise(std::string_view name) override { return source->frontend.isPointwise(name); }
   Pointwise pointwise(const std::string &name, std::optional<PointwiseSchema> schema) override {

@@ -16,7 +16,9 @@ public:
   virtual std::string compile(const std::string &kernel, const CompileRequest &request,
                               Stage stage) = 0;
 
-  virtual std::vector<KernelSupport> check() { throw Error("only source can be checked, and '" + path + "' is none"); }
+  virtual std::vector<KernelSupport> check() {
+    throw Error("only source can be checked, and '" + path + "' is none");
+  }
   virtual std::vector<std::string> pointwiseNames() = 0;
   virtual bool isPointwise(std::string_view name) = 0;
   virtual Pointwise pointwise(const std::string &name, std::optional<PointwiseSchema> schema) = 0;

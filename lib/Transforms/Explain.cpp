@@ -1,4 +1,4 @@
-#include "tile/Analysis/IndexAnalysis.h"
+#include "tile/Analysis/Remarks.h"
 #include "tile/Transforms/Passes.h"
 
 namespace tile::ir {
@@ -7,19 +7,6 @@ namespace tile::ir {
 #include "tile/Transforms/Passes.h.inc"
 
 namespace {
-
-void explainAccess(const IndexAnalysis &indices, AccessOpInterface access) {
-  const size_t contiguous = indices.getContiguousBits(access).size();
-  const unsigned vector = indices.getVectorBits(access);
-  if (vector > 0)
-    emitRemark(access.getLoc()) << "moves " << (1 << vector) << " elements at a time";
-  else if (contiguous > 0)
-    emitRemark(access.getLoc())
-        << "stays scalar: " << (1 << contiguous)
-        << " addresses in a row are consecutive, but their alignment is not known";
-  else
-    emitRemark(access.getLoc()) << "stays scalar: the addresses are not known to be consecutive";
-}
 
 void explainValue(const IndexAnalysis &indices, Value value) {
   std::string text;
@@ -37,7 +24,7 @@ struct ExplainPass : impl::ExplainPassBase<ExplainPass> {
     const IndexAnalysis indices(getOperation());
     getOperation().walk([&](Operation *op) {
       if (auto access = dyn_cast<AccessOpInterface>(op); access && !values)
-        explainAccess(indices, access);
+        emitRemark(access.getLoc(), explainAccess(indices, access));
       for (Value result : op->getResults())
         if (values && !isa<FloatType>(getElementTypeOrSelf(result)) &&
             !isa<arith::ConstantOp, SplatOp>(op))

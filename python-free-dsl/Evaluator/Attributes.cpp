@@ -92,7 +92,9 @@ Value Evaluator::evaluateAttribute(const Expr &expr) {
   // A heuristic compares the type of a buffer with PyTorch's, and a constant asks for its limits.
   if (const auto *unknown = object.get<Unknown>(); unknown && unknown->name == "torch" && !rules) {
     const StringRef name = expr.text;
-    if (const std::optional<DType> dtype = name == "float8_e4m3fn" ? DType::F8E4M3 : name == "float8_e5m2" ? DType::F8E5M2 : parseDType(name))
+    if (const std::optional<DType> dtype = name == "float8_e4m3fn" ? DType::F8E4M3
+                                           : name == "float8_e5m2" ? DType::F8E5M2
+                                                                   : parseDType(name))
       return *dtype;
     if (std::optional<Value> function = program.lookUp(program.library("_torch"), name))
       return *function;

@@ -130,8 +130,11 @@ std::optional<Value> applyToSequences(Operator op, const Value &left, const Valu
     return Value::of(concatenate(*tuple->items, *right.get<Tuple>()->items));
   if (op == Add && text && right.is<std::string>())
     return concatenate(*text, *right.get<std::string>());
-  if (op == Multiply && tuple && count)
+  if (op == Multiply && tuple && count) {
+    limitLength(multiply(tuple->items->size(), *count));
+    Items::limitWeight(multiply(Items::weigh(left) - 1, *count));
     return Value::of(concatenate({}, *tuple->items, *count));
+  }
   if (op == Multiply && text && count)
     return concatenate({}, *text, *count);
   return std::nullopt;

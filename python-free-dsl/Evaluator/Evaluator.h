@@ -43,7 +43,8 @@ inline constexpr uint64_t maxEvaluationSteps = 4'000'000;
 /// Triton runs a `@constexpr_function` as Python, so it may call functions with no decorator.
 inline bool isPlainPython(const FunctionInfo &function) {
   return function.kind == FunctionInfo::Host ||
-         (function.kind == FunctionInfo::Constexpr && !function.def->decorators.empty() && !function.module->isLibrary);
+         (function.kind == FunctionInfo::Constexpr && !function.def->decorators.empty() &&
+          !function.module->isLibrary);
 }
 
 class Evaluator {
@@ -136,7 +137,7 @@ private:
   Value evaluateLogical(const Expr &expr);
   Value evaluateSubscript(const Expr &expr);
   std::vector<Value> evaluateItems(ArrayRef<const Expr *> items);
-  void comprehend(const Expr &element, ArrayRef<const Expr *> clauses, std::vector<Value> &items);
+  void comprehend(ArrayRef<const Expr *> clauses, llvm::function_ref<void()> addItem);
 
   // Attributes.cpp
   Value evaluateAttribute(const Expr &expr);

@@ -96,7 +96,11 @@ Value Evaluator::evaluateNode(const Expr &expr) {
   case Expr::Comprehension: {
     llvm::SaveAndRestore scope(frame->state.variables);
     std::vector<Value> items;
-    comprehend(*expr.operands[0], ArrayRef(expr.operands).drop_front(), items);
+    size_t weight = 0;
+    comprehend(ArrayRef(expr.operands).drop_front(), [&] {
+      weight += Items::weigh(items.emplace_back(evaluate(*expr.operands[0])));
+      Items::limitWeight(weight);
+    });
     return Value::of(std::move(items));
   }
   case Expr::Unsupported:
@@ -173,20 +177,19 @@ std::vector<Value> Evaluator::evaluateItems(ArrayRef<const Expr *> items) {
   return values;
 }
 
-void Evaluator::comprehend(const Expr &element, ArrayRef<const Expr *> clauses,
-                           std::vector<Value> &items) {
+void Evaluator::comprehend(ArrayRef<const Expr *> clauses, llvm::function_ref<void()> addItem) {
   if (clauses.empty())
-    return items.push_back(evaluate(element));
+    return addItem();
   const Expr &clause = *clauses.front();
   at(clause.span, [&] {
     if (clause.kind != Expr::For) {
       if (evaluateCondition(clause))
-        comprehend(element, clauses.drop_front(), items);
+        comprehend(clauses.drop_front(), addItem);
       return;
     }
     for (const Value &item : iterate(evaluate(*clause.operands[1]))) {
       assign(*clause.operands[0], item);
-      comprehend(element, clauses.drop_front(), items);
+      comprehend(clauses.drop_front(), addItem);
     }
   });
 }

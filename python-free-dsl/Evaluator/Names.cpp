@@ -18,7 +18,13 @@ public:
       : program(program), module(module), name(name), before(before) {}
 
   std::optional<Value> run() {
-    search(module.tree->body);
+    Block binders;
+    for (StringRef key : {name, StringRef("*")})
+      if (const auto found = module.tree->binders.find(key); found != module.tree->binders.end())
+        llvm::append_range(binders, found->second);
+    std::ranges::sort(binders, {}, [](const Stmt *stmt) { return stmt->span.begin; });
+    binders.erase(llvm::unique(binders), binders.end());
+    search(binders);
     if (candidates.size() <= 1)
       return candidates.empty() ? std::nullopt : std::optional(candidates.front());
     return Unknown{name.str(),

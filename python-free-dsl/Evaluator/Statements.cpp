@@ -8,7 +8,9 @@ std::optional<std::string> explainUnsupported(const Stmt &stmt) {
     return "a function cannot be defined inside a kernel";
   if (!llvm::is_contained({Stmt::Try, Stmt::With, Stmt::Unsupported}, stmt.kind))
     return std::nullopt;
-  return (stmt.kind == Stmt::Try ? "'try'" : stmt.kind == Stmt::With ? "'with'" : stmt.text) +
+  return (stmt.kind == Stmt::Try    ? "'try'"
+          : stmt.kind == Stmt::With ? "'with'"
+                                    : stmt.text) +
          " is not supported in a kernel";
 }
 

@@ -13,9 +13,47 @@ ArrayRef<int64_t> Tensor::shape() const { return ir::getShape(ir.getType()); }
 Items::Items() : Items(std::vector<Value>()) {}
 Items::Items(std::vector<Value> items) {
   static const std::shared_ptr empty(std::make_shared<const std::vector<Value>>());
+  constexpr uint32_t maxDepth = 100;
+  size_t total = 0;
+  for (const Value &item : items) {
+    total += weigh(item);
+    for (const Items *part : getParts(item))
+      depth = std::max(depth, part->depth + 1);
+  }
+  limitWeight(total);
+  if (depth > maxDepth)
+    complain("this nests values deeper than the limit of " + Twine(maxDepth));
+  weight = total;
   values = empty;
   if (!items.empty())
     values = std::make_shared<std::vector<Value>>(std::move(items));
+}
+
+llvm::SmallVector<const Items *, 2> Items::getParts(const Value &value) {
+  if (const auto *tuple = value.get<Tuple>())
+    return {&tuple->items};
+  if (const auto *dict = value.get<Dict>())
+    return {&dict->keys, &dict->values};
+  if (const auto *range = value.get<Range>())
+    return {&range->bounds};
+  if (const auto *function = value.get<Function>())
+    return {&function->boundArguments};
+  return {};
+}
+
+size_t Items::weigh(const Value &value) {
+  const auto *text = value.get<std::string>();
+  size_t total = 1 + (text ? text->size() : 0);
+  for (const Items *part : getParts(value))
+    total += part->weight;
+  return total;
+}
+
+void Items::limitWeight(Integer weight) {
+  constexpr size_t maxWeight = size_t{1} << 20;
+  if (weight > Integer{maxWeight})
+    complain("this holds more than the limit of " + Twine(maxWeight) +
+             " values and characters in all");
 }
 
 bool Items::operator==(const Items &other) const {

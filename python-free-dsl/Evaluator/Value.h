@@ -53,8 +53,17 @@ public:
   const std::vector<Value> *operator->() const { return values.get(); }
   bool operator==(const Items &other) const;
 
+  /// What a value counts for: one, and each value and character in it. Sharing would otherwise let
+  /// 60 steps make a tuple that takes 2^60 to print or compare.
+  static size_t weigh(const Value &value);
+  /// Complains of more than a container may hold.
+  static void limitWeight(Integer weight);
+
 private:
+  static llvm::SmallVector<const Items *, 2> getParts(const Value &value);
+
   std::shared_ptr<const std::vector<Value>> values;
+  uint32_t weight = 0, depth = 0;
 };
 
 /// A tuple or a list, or an object of the standard library, which is a tuple with methods.

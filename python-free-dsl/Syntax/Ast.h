@@ -4,6 +4,8 @@
 #include "Syntax/Source.h"
 
 #include <deque>
+#include <map>
+#include <set>
 
 namespace tile::dsl {
 
@@ -169,6 +171,11 @@ struct Tree {
   const Stmt *firstError = nullptr;
   /// The names in `global` statements, which host functions may assign at any time.
   std::vector<StringRef> globals;
+
+  /// For each name, and for `*`, the statements of `body` that may bind it.
+  std::map<StringRef, Block> binders;
+  /// The plain names that are called anywhere.
+  std::set<StringRef> called;
 
   std::deque<Expr> expressions;
   std::deque<Stmt> statements;

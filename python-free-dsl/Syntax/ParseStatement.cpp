@@ -349,6 +349,12 @@ std::unique_ptr<Tree> parseFile(std::unique_ptr<SourceFile> file) {
   auto tree = std::make_unique<Tree>();
   tree->file = std::move(file);
   tree->body = Parser(*tree, lexFile(*tree->file)).parseStatements();
+  for (const Stmt *stmt : tree->body)
+    for (StringRef name : stmt->boundNames)
+      tree->binders[name].push_back(stmt);
+  for (const Expr &expr : tree->expressions)
+    if (expr.kind == Expr::Call && expr.operands[0]->kind == Expr::Name)
+      tree->called.insert(expr.operands[0]->text);
   return tree;
 }
 

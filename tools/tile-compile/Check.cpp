@@ -29,7 +29,8 @@ std::set<fs::path> findSources(const std::vector<std::string> &paths) {
   return files;
 }
 
-void printRanked(std::ostream &out, const char *title, const std::map<std::string, size_t> &counts) {
+void printRanked(std::ostream &out, const char *title,
+                 const std::map<std::string, size_t> &counts) {
   std::multimap<size_t, std::string, std::greater<>> ranked;
   for (const auto &[reason, count] : counts)
     ranked.emplace(count, reason);

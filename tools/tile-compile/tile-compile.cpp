@@ -7,7 +7,7 @@
 namespace tile::tools {
 namespace {
 
-constexpr auto bundle = static_cast<Stage>(static_cast<int>(Stage::Manifest) + 1);
+constexpr auto bundle = static_cast<Stage>(static_cast<int>(Stage::Remarks) + 1);
 
 struct Options : CommonOptions {
   cl::opt<Stage> stage{
@@ -29,7 +29,11 @@ struct Options : CommonOptions {
   cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("OUT"),
                               cl::desc("The output file (default: standard output)"),
                               cl::cat(category)};
-  cl::opt<bool> check{"check", cl::desc("Say which kernels in these files and folders are supported"), cl::cat(category)};
+  cl::opt<bool> check{"check",
+                      cl::desc("Say which kernels in these files and folders are supported"),
+                      cl::cat(category)};
+  cl::opt<bool> remarks{"remarks", cl::desc("Say what stayed slow on the GPU, and why"),
+                        cl::cat(category)};
   cl::opt<bool> disjoint{"disjoint", cl::desc("Promise that no written buffer overlaps another"),
                          cl::cat(category)};
   cl::opt<bool> smallBuffers{"small-buffers", cl::desc("Promise that offsets fit in 32 bits"),
@@ -61,8 +65,9 @@ CompileRequest::Parameter parseParameter(const Module &module, llvm::StringRef t
 }
 
 std::string compileVariant(const Options &options, const std::vector<Target> &targets) {
-  if (options.stage.getNumOccurrences() == 0)
-    throw UsageError("expected --emit, --manifest or --check; see --help");
+  const bool emits = options.stage.getNumOccurrences() > 0;
+  if (!emits && (!options.remarks || options.output != "-"))
+    throw UsageError("expected --emit, --remarks, --manifest or --check; see --help");
   const std::vector<Assignment> arguments =
       parseAssignments(options.arguments, "NAME=TYPE or NAME=VALUE");
   CompileRequest request{{},
@@ -74,6 +79,10 @@ std::string compileVariant(const Options &options, const std::vector<Target> &ta
   for (const auto &[name, value] : arguments)
     if (!request.parameters.emplace(name, parseParameter(module, value)).second)
       throw Error("argument '" + name + "' is given twice");
+  if (options.remarks)
+    std::cerr << module.compile(options.kernel, request, Stage::Remarks);
+  if (!emits)
+    return "";
   if (options.stage != bundle)
     return module.compile(options.kernel, request, options.stage);
   return makeBundle(module.compile(options.kernel, request, Stage::Manifest), targets,
@@ -92,7 +101,8 @@ std::string bundleManifest(const Options &options, const std::vector<Target> &ta
 }
 
 void check(const Options &options) {
-  if (options.file.empty() || options.stage.getNumOccurrences() || !options.kernel.empty() || !options.manifest.empty())
+  if (options.file.empty() || options.stage.getNumOccurrences() || !options.kernel.empty() ||
+      !options.manifest.empty())
     throw UsageError("--check takes files or folders, with -I and -D");
   std::vector<std::string> paths = {options.file};
   llvm::append_range(paths, options.arguments);

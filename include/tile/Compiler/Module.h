@@ -11,8 +11,9 @@ namespace tile {
 
 class ModuleSource;
 
-/// Where `Module::compile` stops. `Manifest` is the line that would put the variant in a bundle.
-enum class Stage : uint8_t { Tile, Gpu, Nvvm, Llvm, Ptx, Cubin, Descriptor, Manifest };
+/// Where `Module::compile` stops. `Manifest` is the line that would put the variant in a bundle,
+/// and `Remarks` says what stayed slow on the GPU and why.
+enum class Stage : uint8_t { Tile, Gpu, Nvvm, Llvm, Ptx, Cubin, Descriptor, Manifest, Remarks };
 
 /// One variant of a kernel, for compiling without launching.
 struct CompileRequest {

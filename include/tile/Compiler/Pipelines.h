@@ -15,6 +15,8 @@ void registerPassesAndPipelines();
 /// For hand-written IR. The front end inlines as it goes.
 void buildInlinePipeline(OpPassManager &module);
 void buildOptimizePipeline(OpPassManager &module);
+/// The part of `buildGpuPipeline` that makes its choices, and leaves tile IR.
+void buildLayoutPipeline(OpPassManager &module, unsigned arch);
 /// These two start from optimised tile IR. `level` is that of x86-64, or 0 for this machine's.
 void buildGpuPipeline(OpPassManager &module, unsigned arch = 90);
 void buildCpuPipeline(OpPassManager &module, unsigned level = 0);

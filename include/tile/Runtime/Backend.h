@@ -78,5 +78,7 @@ struct NoAssembler : Error {
   using Error::Error;
 };
 std::string assemblePtx(const std::string &ptx, unsigned arch);
+/// What the same assembler says that one thread stores in spills.
+size_t countSpilledBytes(const std::string &ptx, unsigned arch);
 
 } // namespace tile

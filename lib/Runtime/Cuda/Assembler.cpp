@@ -60,22 +60,26 @@ std::string nameArch(const std::string &ptx, unsigned arch) {
   return "sm_" + std::to_string(arch) + (needsOwnArch(ptx) ? "a" : "");
 }
 
-std::string compile(const std::string &ptx, unsigned arch) {
+/// The cubin, or what the assembler has to say of it.
+enum class Output : uint8_t { Cubin, Report };
+
+std::string compile(const std::string &ptx, unsigned arch, Output output) {
   const Library &library = getPtxCompiler();
   const std::string flag = "--gpu-name=" + nameArch(ptx, arch);
-  std::array options = {flag.c_str(), "--generate-line-info"};
+  std::array options = {flag.c_str(),
+                        output == Output::Report ? "--verbose" : "--generate-line-info"};
   void *job = nullptr;
   if (library.call("Create", &job, ptx.size(), ptx.c_str()) != 0)
     throw Error("the driver's PTX compiler cannot start");
   const std::shared_ptr<void> owner = library.own(job);
   if (library.call("Compile", job, int{options.size()}, options.data()) != 0)
     library.fail(job);
-  return library.fetch(job, "CompiledProgram");
+  return library.fetch(job, output == Output::Report ? "InfoLog" : "CompiledProgram");
 }
 
-std::string link(const Library &library, const std::string &ptx, unsigned arch) {
+std::string link(const Library &library, const std::string &ptx, unsigned arch, Output output) {
   const std::string flag = "-arch=" + nameArch(ptx, arch);
-  std::array options = {flag.c_str(), "-lineinfo"};
+  std::array options = {flag.c_str(), output == Output::Report ? "-verbose" : "-lineinfo"};
   void *job = nullptr;
   if (library.call("Create", &job, uint32_t{options.size()}, options.data()) != 0)
     throw Error("nvJitLink does not support sm_" + std::to_string(arch));
@@ -84,24 +88,34 @@ std::string link(const Library &library, const std::string &ptx, unsigned arch) 
   if (library.call("AddData", job, inputPtx, ptx.c_str(), ptx.size() + 1, "kernel") != 0 ||
       library.call("Complete", job) != 0)
     library.fail(job);
-  return library.fetch(job, "LinkedCubin");
+  return library.fetch(job, output == Output::Report ? "InfoLog" : "LinkedCubin");
+}
+
+std::string assembleWithAny(const std::string &ptx, unsigned arch, Output output) {
+  if (getPtxCompiler())
+    return compile(ptx, arch, output);
+  for (const char *name : {"libnvJitLink.so.13", "libnvJitLink.so.12"})
+    if (const Library library(name, "nvJitLink"); library)
+      return link(library, ptx, arch, output);
+  throw NoAssembler("a cubin needs an assembler, but neither the CUDA driver's PTX compiler nor "
+                    "libnvJitLink is installed");
 }
 
 } // namespace
 
 std::string cuda::CudaBackend::assembler() const { return "driver " + std::to_string(api.version); }
 std::string cuda::CudaBackend::assemble(const std::string &ptx) {
-  return getPtxCompiler() ? compile(ptx, arch) : "";
+  return getPtxCompiler() ? compile(ptx, arch, Output::Cubin) : "";
 }
 
 std::string assemblePtx(const std::string &ptx, unsigned arch) {
-  if (getPtxCompiler())
-    return compile(ptx, arch);
-  for (const char *name : {"libnvJitLink.so.13", "libnvJitLink.so.12"})
-    if (const Library library(name, "nvJitLink"); library)
-      return link(library, ptx, arch);
-  throw NoAssembler("a cubin needs an assembler, but neither the CUDA driver's PTX compiler nor "
-                    "libnvJitLink is installed");
+  return assembleWithAny(ptx, arch, Output::Cubin);
+}
+
+size_t countSpilledBytes(const std::string &ptx, unsigned arch) {
+  const std::string report = assembleWithAny(ptx, arch, Output::Report);
+  const size_t end = report.find(" bytes spill stores");
+  return end == std::string::npos ? 0 : std::stoul(report.substr(report.rfind(' ', end - 1) + 1));
 }
 
 } // namespace tile
