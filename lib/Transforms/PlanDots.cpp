@@ -37,12 +37,16 @@ bool wantsWholeRows(ArrayRef<DotOp> dots) {
   return false;
 }
 
-/// The fewest thread bits with which no computed tile takes more than 128 registers of a thread.
+/// The fewest thread bits with which no computed tile takes more than 128 registers of a thread,
+/// and no access more than 256 elements.
 int countNeededThreadBits(func::FuncOp kernel) {
   constexpr int registerBits = 7;
   const Recomputable recomputable(kernel);
   int needed = laneBits;
   kernel.walk([&](Operation *op) {
+    if (auto access = dyn_cast<AccessOpInterface>(op))
+      needed =
+          std::max(needed, static_cast<int>(getIndexBits(access.getPointer())) - registerBits - 1);
     if (isa<LoadOp, ShapeOpInterface>(op) || recomputable.contains(op))
       return;
     for (Type type : op->getResultTypes())

@@ -2,6 +2,7 @@
 // order of the sums gives the same result. `--gtest_random_seed=N --gtest_shuffle` explores others.
 #include "Devices.h"
 
+#include <cmath>
 #include <random>
 
 namespace tile::test {
@@ -21,6 +22,15 @@ protected:
     return target;
   }
 
+  std::vector<float> draw(int count) {
+    std::vector<float> values(count);
+    std::ranges::generate(values, [&] { return pick(-2, 2); });
+    return values;
+  }
+  Buffer toHalves(const std::vector<float> &values) {
+    return convert(Buffer::from(device, values), DType::F16);
+  }
+
   /// Past one tile, and often a multiple of 8 or 16.
   int pickSize(int tile, int mostTiles) {
     const int multiple = pick({1, 8, 8, 16, tile});
@@ -38,7 +48,8 @@ protected:
                                            : DType::F32,
                 result = pick({sum, DType::F16});
     const std::string style = pick({"masked", "masked", "wrapped", "descriptors", "irregular",
-                                    "computed", "chained", "twice", "branching", "unrolled"}),
+                                    "computed", "chained", "twice", "branching", "unrolled",
+                                    "gathered"}),
                       precision = pick({"tf32", "tf32", "ieee", "tf32x3"});
     const bool hasDescriptors = style == "descriptors";
     const int batches = hasDescriptors ? 1 : pick({1, 1, 1, 2}),
@@ -57,11 +68,6 @@ protected:
                  << " warps, " << stages << " stages");
 
     const int a0 = flipsA ? 1 : k, a1 = flipsA ? m : 1, b0 = flipsB ? 1 : n, b1 = flipsB ? k : 1;
-    auto draw = [&](int count) {
-      std::vector<float> values(count);
-      std::ranges::generate(values, [&] { return pick(-2, 2); });
-      return values;
-    };
     const std::vector<float> x = draw(batches * m * k), y = draw(batches * k * n);
     std::vector<float> wanted;
     for (int row = 0; row < batches * m; ++row)
@@ -101,6 +107,52 @@ TEST_P(Dot, AgreesWithPlainLoops) {
                         : 0;
   for (int number = first; number < first + count; ++number)
     check(number);
+}
+
+TEST_P(Dot, TheLoaderFollowsNestedLoopsAndEarlyReturns) {
+  constexpr int n = 192;
+  const std::vector<float> a = draw(n * n), b = draw(n * n);
+  std::vector<float> wanted(a.size());
+  for (int i = 0; i < n * n; ++i)
+    for (int k = 0; k < i / n / 64 * 64; ++k)
+      wanted[i] += a[i / n * n + k] * b[k * n + i % n];
+  const Buffer out = Buffer::from(device, std::vector<float>(a.size(), 7));
+  module.kernel("own_schedule")[3](toHalves(a), toHalves(b), out, n, 9);
+  EXPECT_EQ(out.toVector<float>(), wanted);
+}
+
+TEST_P(Dot, AttentionAgreesWithPlainLoops) {
+  constexpr int heads = 2, length = 200, size = 32, count = heads * length * size;
+  constexpr double scale = 0.2;
+  const std::vector<float> q = draw(count), k = draw(count), v = draw(count);
+  const Kernel attention = Module::fromFile("examples/kernels/attention.tile").kernel("attention");
+  for (const bool isCausal : {false, true}) {
+    std::vector<float> wanted;
+    for (int row = 0; row < heads * length; ++row) {
+      std::array<double, size> total{};
+      double weight = 0;
+      const int first = row / length * length;
+      for (int key = first; key <= (isCausal ? row : first + length - 1); ++key) {
+        double score = 0;
+        for (int i = 0; i < size; ++i)
+          score += q[row * size + i] * k[key * size + i];
+        weight += std::exp(scale * score);
+        for (int i = 0; i < size; ++i)
+          total[i] += std::exp(scale * score) * v[key * size + i];
+      }
+      for (double sum : total)
+        wanted.push_back(static_cast<float>(sum / weight));
+    }
+    // `mma.sync`, one warpgroup, two that take turns, and four.
+    for (const int rows : {32, 64, 128, 256}) {
+      const Buffer out = Buffer::zeros(device, DType::F32, count);
+      attention[Grid{cdiv(length, rows), heads}](toHalves(q), toHalves(k), toHalves(v), out, length,
+                                                 scale, size, rows, 64, isCausal,
+                                                 arg("num_warps") = rows / 16);
+      EXPECT_THAT(out.toVector<float>(), testing::Pointwise(testing::FloatNear(5e-3), wanted))
+          << rows << " rows, causal " << isCausal;
+    }
+  }
 }
 
 TILE_ON_ALL_DEVICES(Dot);
