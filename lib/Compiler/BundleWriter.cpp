@@ -160,10 +160,9 @@ private:
             code.binary = assemblePtx(code.ptx, target.arch);
         } catch (const NoAssembler &error) {
           if (!std::exchange(hasWarned, true))
-            kernel.warn(
-                std::string(
-                    "the bundle gets only PTX, which the driver assembles at each first launch: ") +
-                error.what());
+            kernel.warn(std::string("some code of the bundle is only PTX, which the driver "
+                                    "assembles at each first launch: ") +
+                        error.what());
         }
       }
   }

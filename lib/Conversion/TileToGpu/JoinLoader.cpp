@@ -10,19 +10,28 @@ struct RegisterSplit {
   unsigned start, kernel, loader;
 };
 
+/// The most registers that the products of one block take, with the other large tiles it passes on.
+unsigned estimateRegisters(Program &program) {
+  auto count = [&](Value tile) { return program.layoutOf(tile).registerCount(); };
+  DenseMap<Block *, unsigned> held;
+  program.kernel.walk([&](MmaOp op) { held[op->getBlock()] += count(op) + count(op.getA()) / 2; });
+  constexpr unsigned large = 8;
+  unsigned most = 0;
+  for (auto [block, registers] : held) {
+    for (Value passed : block->getTerminator()->getOperands())
+      if (count(passed) >= large && !isa_and_present<MmaOp, MmaWaitOp>(passed.getDefiningOp()))
+        registers += count(passed);
+    most = std::max(most, registers);
+  }
+  return most;
+}
+
 /// All threads of a block start with as many registers, which is too few for large sums. With
 /// `wgmma`'s architecture, the loader can hand some of its own over.
 std::optional<RegisterSplit> splitRegisters(Program &program, bool isLoaderLight) {
   if (!program.usesWarpgroups)
     return std::nullopt;
-  DenseMap<Block *, unsigned> held;
-  unsigned most = 0;
-  program.kernel.walk([&](MmaOp op) {
-    unsigned &count = held[op->getBlock()];
-    count += program.layoutOf(op).registerCount() + program.layoutOf(op.getA()).registerCount() / 2;
-    most = std::max(most, count);
-  });
-
+  const unsigned most = estimateRegisters(program);
   constexpr unsigned inAll = 512, unit = 8, leastOthers = 48, leastOfLoader = 32;
   const unsigned groups = 1 << (program.threadBits - warpgroupBits);
   auto splitFor = [&](unsigned blocks) {

@@ -94,6 +94,9 @@ std::string link(const Library &library, const std::string &ptx, unsigned arch, 
 std::string assembleWithAny(const std::string &ptx, unsigned arch, Output output) {
   if (getPtxCompiler())
     return compile(ptx, arch, output);
+  if (ptx.find("setmaxnreg") != std::string::npos)
+    throw NoAssembler("this kernel moves registers between its warps, which only the CUDA driver's "
+                      "PTX compiler assembles, and that is not installed");
   for (const char *name : {"libnvJitLink.so.13", "libnvJitLink.so.12"})
     if (const Library library(name, "nvJitLink"); library)
       return link(library, ptx, arch, output);
