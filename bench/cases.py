@@ -60,7 +60,9 @@ def random(dtype: torch.dtype, *shape: int) -> Tensor:
 def pointwise(
     path: Path, kernel: str, label: str, eager: Callable[[], Tensor] | None, **arguments: Argument
 ) -> Case:
-    grid = (math.ceil(arguments["n"] / 1024),)
+    size = arguments["n"]
+    assert isinstance(size, int)
+    grid = (math.ceil(size / 1024),)
     return Case(
         f"{kernel.removesuffix('_kernel')} {label}",
         path,

@@ -48,6 +48,7 @@ class Bridge:
         function = ctypes.CDLL(str(self.folder / "libtile-bench-loops.so")).benchLoop
         function.restype = c_double
         tensors, factor = case.tensors(), case.arguments.get("factor", 0)
+        assert isinstance(factor, int | float)
         x, y, out = (
             c_void_p(tensors[name].data_ptr() if name in tensors else 0) for name in ("x", "y", "out")
         )
@@ -55,7 +56,7 @@ class Bridge:
             case.kernel.encode(),
             x,
             y,
-            c_float(float(factor)),
+            c_float(factor),
             out,
             c_int64(tensors[case.output].numel()),
         )
