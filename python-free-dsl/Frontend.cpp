@@ -6,7 +6,7 @@
 #include "tile/Dialect/KernelAttributes.h"
 #include "tile/Support/Timer.h"
 
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/DenseSet.h"
 
 namespace tile::dsl {
 namespace {
@@ -192,9 +192,9 @@ Value Frontend::findDefinition(StringRef name) { return dsl::findDefinition(*pro
 std::vector<const FunctionDef *> Frontend::findDecorated() const {
   std::vector<const FunctionDef *> definitions;
   collectDefinitions(program->main().tree->body, definitions);
-  llvm::StringSet<> seen;
+  llvm::DenseSet<std::pair<StringRef, unsigned>> seen;
   std::erase_if(definitions, [&](const FunctionDef *def) {
-    return def->decorators.empty() || !seen.insert(def->name).second;
+    return def->decorators.empty() || !seen.insert({def->name, def->returnsValue}).second;
   });
   return definitions;
 }

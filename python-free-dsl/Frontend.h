@@ -68,7 +68,8 @@ public:
 
 private:
   template <typename Action> auto guarded(Action action);
-  /// The file's functions that have a decorator, one for each name.
+  /// The file's functions that have a decorator. Of those that share a name, it keeps the first
+  /// that returns a value and the first that does not, since only the latter can be a kernel.
   std::vector<const FunctionDef *> findDecorated() const;
   /// Whether `def`, whose name has this value, is one of `findKernels`.
   bool isKernel(const FunctionDef &def, const Value &value) const;
