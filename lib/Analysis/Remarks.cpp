@@ -32,12 +32,12 @@ static std::string explain(const IndexAnalysis &indices, Operation *op) {
         return (access.writes() ? "this store " : "this load ") + explainAccess(indices, access);
       })
       .Case([](ConvertLayoutOp convert) -> std::string {
-        const Layout to = getLayout(convert.getType()).value_or(Layout());
-        if (getLayout(convert.getSource().getType()).value_or(to).isNear(to))
+        const int64_t bytes = getExchangedBytes(convert.getSource().getType(), convert.getType());
+        if (bytes == 0)
           return "";
         return llvm::formatv("this tile of {0} bytes changes threads through shared memory, since "
                              "it is made in one layout and used in another",
-                             getElementBytes(convert.getType()) << getIndexBits(convert));
+                             bytes);
       })
       .Case([](MmaOp product) {
         return product.getUnit() == MmaUnit::Thread

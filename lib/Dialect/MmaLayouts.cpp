@@ -68,6 +68,15 @@ MatrixBits::MatrixBits(Type type, bool isTransposed) {
     std::swap(rows, columns);
 }
 
+BitMap MatrixBits::orderInPanels(unsigned width) const {
+  BitMap order(ArrayRef(columns).take_front(width));
+  const ArrayRef<int8_t> panels = ArrayRef(columns).drop_front(order.size());
+  llvm::append_range(order, rows);
+  llvm::append_range(order, panels);
+  llvm::append_range(order, batch);
+  return order;
+}
+
 Factor::Factor(MmaOp op, bool isA)
     : value(op->getOperand(isA ? 0 : 1)),
       element(getElementTypeOrSelf(getHeldType(value.getType()))),

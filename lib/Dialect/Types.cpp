@@ -66,6 +66,13 @@ std::optional<Layout> getLayout(Type type) {
   return Layout{BitMap(layout.getRegisters()), BitMap(layout.getThreads())};
 }
 
+int64_t getExchangedBytes(Type from, Type to) {
+  const std::optional<Layout> source = getLayout(from), result = getLayout(to);
+  if (!source || !result || source->isNear(*result))
+    return 0;
+  return int64_t{getElementBytes(to)} << getIndexBits(to);
+}
+
 Type withLayout(Type type, const Layout &layout) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor)

@@ -42,14 +42,9 @@ int64_t estimateOtherBytes(func::FuncOp kernel) {
   kernel.walk([&](Operation *op) {
     if (auto scratch = dyn_cast<ScratchOp>(op))
       kept += int64_t{scratch.getElements()} * getPointeeBytes(scratch);
-    auto convert = dyn_cast<ConvertLayoutOp>(op);
-    if (!convert)
-      return;
-    const std::optional<Layout> from = getLayout(convert.getSource().getType()),
-                                to = getLayout(convert.getType());
-    if (from && to && !from->isNear(*to))
+    if (auto convert = dyn_cast<ConvertLayoutOp>(op))
       exchanged =
-          std::max(exchanged, int64_t{getElementBytes(convert.getType())} << getIndexBits(convert));
+          std::max(exchanged, getExchangedBytes(convert.getSource().getType(), convert.getType()));
   });
   return kept + exchanged;
 }

@@ -12,15 +12,10 @@ namespace {
 
 /// The step of each index bit of a matrix that is kept in panels of at most `columns`.
 SmallVector<int32_t> getPanelSteps(Type type, int64_t columns) {
-  const MatrixBits bits(type);
-  const ArrayRef<int8_t> inPanel = ArrayRef(bits.columns).take_front(llvm::Log2_64(columns));
   SmallVector<int32_t> steps(getIndexBits(type));
   int32_t step = 1;
-  for (ArrayRef<int8_t> part :
-       {inPanel, ArrayRef(bits.rows), ArrayRef(bits.columns).drop_front(inPanel.size()),
-        ArrayRef(bits.batch)})
-    for (int8_t bit : part)
-      steps[bit] = std::exchange(step, 2 * step);
+  for (int8_t bit : MatrixBits(type).orderInPanels(llvm::Log2_64(columns)))
+    steps[bit] = std::exchange(step, 2 * step);
   return steps;
 }
 

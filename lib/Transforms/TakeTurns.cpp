@@ -30,7 +30,7 @@ bool gainsFromTurns(scf::ForOp loop, ArrayRef<int32_t> stages) {
     if (auto reduce = dyn_cast<ReduceOp>(op);
         reduce ? bitsOfAxis(getShape(type), reduce.getAxis()) &
                      imageOf(ArrayRef(layout.threads).drop_front(laneBits))
-               : !layout.isNear(getLayout(op.getResult(0).getType()).value_or(layout)))
+               : getExchangedBytes(type, op.getResult(0).getType()))
       return false;
   }
   return computes;

@@ -24,6 +24,9 @@ struct MatrixBits {
   /// `type` is a tile or a shared tile.
   explicit MatrixBits(Type type, bool isTransposed = false);
 
+  /// The order in memory, lowest first, of row-major panels with `1 << width` columns each.
+  BitMap orderInPanels(unsigned width) const;
+
   BitMap batch, rows, columns;
 };
 

@@ -45,6 +45,8 @@ inline unsigned getPointeeBytes(Value pointers) {
 }
 
 std::optional<Layout> getLayout(Type type);
+/// The bytes that pass through shared memory when a tile changes from one layout to the other.
+int64_t getExchangedBytes(Type from, Type to);
 /// A scalar stays as it is.
 Type withLayout(Type type, const Layout &layout);
 

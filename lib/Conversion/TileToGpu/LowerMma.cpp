@@ -135,12 +135,12 @@ private:
     const SmallVector<uint32_t> blocks = getSubsets(imageOf(layout.registers) & ~imageOf(inBlock));
     SmallVector<std::array<SmallVector<Value>, 2>> factors;
     for (uint32_t first : blocks) {
-      auto &[a, bees] = factors.emplace_back();
+      auto &[a, descriptorsOfB] = factors.emplace_back();
       for (uint32_t step : llvm::seq(isInRegisters ? steps : 0))
         appendLeftWords(first, step, a);
       if (!isInRegisters)
         a = describe(left, first);
-      bees = describe(right, first);
+      descriptorsOfB = describe(right, first);
     }
     for (auto [first, operands] : llvm::zip(blocks, factors)) {
       const SmallVector<Value> addends = getSums(first, inBlock);

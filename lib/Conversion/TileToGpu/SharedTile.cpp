@@ -17,18 +17,14 @@ SharedTile::SharedTile(SharedType type, Value address)
   columnBits = bits.columns.size();
   rowBytes = std::min(bytes << columnBits, 1U << lineBits);
   stripBytes = rowBytes << bits.rows.size();
-  const ArrayRef<int8_t> inRow = ArrayRef(bits.columns).take_front(llvm::Log2_32(rowBytes / bytes));
   positions.resize(getIndexBits(type.getTile()));
   swizzle.assign(positions.size(), noBit);
   unsigned position = llvm::Log2_32(bytes);
-  for (ArrayRef<int8_t> part :
-       {inRow, ArrayRef(bits.rows), ArrayRef(bits.columns).drop_front(inRow.size()),
-        ArrayRef(bits.batch)})
-    for (int8_t bit : part) {
-      if (position >= lineBits && position - lineBits + pieceBits < llvm::Log2_32(rowBytes))
-        swizzle[bit] = static_cast<int8_t>(position - lineBits + pieceBits);
-      positions[bit] = static_cast<int8_t>(position++);
-    }
+  for (int8_t bit : bits.orderInPanels(llvm::Log2_32(rowBytes / bytes))) {
+    if (position >= lineBits && position - lineBits + pieceBits < llvm::Log2_32(rowBytes))
+      swizzle[bit] = static_cast<int8_t>(position - lineBits + pieceBits);
+    positions[bit] = static_cast<int8_t>(position++);
+  }
 }
 
 Value SharedTile::getOffset(Builder &b, Value who, ArrayRef<int8_t> map) const {
