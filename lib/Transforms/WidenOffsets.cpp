@@ -41,7 +41,8 @@ public:
       addCompanions(
           op,
           [](Carried variable) {
-            return SmallVector<Type>(isInteger(variable.targets().front(), 32) ? 1 : 0,
+            const Value target = variable.targets().front();
+            return SmallVector<Type>(isInteger(target, 32) || isInteger(target, 64) ? 1 : 0,
                                      widened(variable.type()));
           },
           companions);
@@ -101,7 +102,8 @@ private:
   Value makeCopy(Value value, bool isStraight) {
     if (companions.contains(value))
       return copyVariable(value);
-    if (auto loop = scf::getForInductionVarOwner(value); loop && !value.getType().isIndex())
+    if (auto loop = scf::getForInductionVarOwner(value);
+        loop && value == loop.getInductionVar() && !value.getType().isIndex())
       return widenLoop(loop);
     Operation *op = value.getDefiningOp();
     if (auto extension = dyn_cast_if_present<arith::ExtSIOp>(op);

@@ -12,16 +12,22 @@ namespace {
 
 constexpr size_t bufferElements = size_t{1} << 21;
 
-void runKernel(Device device, const Kernel &kernel) {
+/// Bare pointers take the variant that assumes nothing.
+enum class Memory : uint8_t { Buffers, BarePointers };
+
+void runKernel(Device device, const Kernel &kernel, Memory memory = Memory::Buffers) {
   std::vector<Buffer> buffers;
   std::vector<Argument> arguments;
   buffers.reserve(kernel.parameterNames().size());
   for (const std::string &name : kernel.parameterNames()) {
-    if (const std::optional<DType> dtype = parseDType(name.substr(0, name.find('_'))))
-      arguments.push_back(arg(name) =
-                              buffers.emplace_back(Buffer::zeros(device, *dtype, bufferElements)));
-    else if (name == "zero")
+    if (const std::optional<DType> dtype = parseDType(name.substr(0, name.find('_')))) {
+      const Buffer &buffer = buffers.emplace_back(Buffer::zeros(device, *dtype, bufferElements));
+      arguments.push_back(arg(name) = memory == Memory::Buffers
+                                          ? Argument(buffer)
+                                          : Pointer{device, *dtype, buffer.data()});
+    } else if (name == "zero") {
       arguments.push_back(arg(name) = 0);
+    }
   }
   kernel.launch(
       [](const Meta &meta) {
@@ -47,15 +53,17 @@ std::string readExamples(const std::string &path) {
 
 class Execution : public OnDevice {
 protected:
-  void runAll(const Module &module) {
+  void runAll(const Module &module, Memory memory = Memory::Buffers) {
     const std::vector<std::string> names = module.kernelNames();
     EXPECT_FALSE(names.empty());
     for (const std::string &name : names)
-      EXPECT_EQ(errorOf([&] { runKernel(device, module.kernel(name)); }), "no error") << name;
+      EXPECT_EQ(errorOf([&] { runKernel(device, module.kernel(name), memory); }), "no error")
+          << name;
   }
 
-  void runFile(const std::string &name) {
-    runAll(Module::fromFile("test/Execution/" + name + ".tile", {{"python-free-dsl/kernels"}}));
+  void runFile(const std::string &name, Memory memory = Memory::Buffers) {
+    runAll(Module::fromFile("test/Execution/" + name + ".tile", {{"python-free-dsl/kernels"}}),
+           memory);
   }
 };
 
@@ -67,6 +75,10 @@ TEST_P(Execution, Memory) { runFile("memory"); }
 TEST_P(Execution, Shapes) { runFile("shapes"); }
 TEST_P(Execution, Atomics) { runFile("atomics"); }
 TEST_P(Execution, Matrices) { runFile("matrices"); }
+TEST_P(Execution, WithBarePointers) {
+  for (const char *name : {"control_flow", "memory", "atomics"})
+    runFile(name, Memory::BarePointers);
+}
 TEST_P(Execution, LanguageReference) {
   runAll(Module::fromSource(readExamples("docs/language.md"), {}, "docs/language.md"));
 }
