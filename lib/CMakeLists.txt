@@ -19,13 +19,13 @@ add_library(
   Operators/PlanCache.cpp Operators/Pointwise.cpp Operators/Promotion.cpp Operators/Recipe.cpp
   Operators/RecipeWriter.cpp Operators/Registry.cpp Operators/Step.cpp Operators/Tensor.cpp
   Operators/Tiling.cpp
-  Runtime/BoundArguments.cpp Runtime/Buffer.cpp Runtime/CallForm.cpp Runtime/CustomBackend.cpp
+  Runtime/BoundArguments.cpp Runtime/BoundsCache.cpp Runtime/Buffer.cpp Runtime/CallForm.cpp Runtime/CustomBackend.cpp
   Runtime/Device.cpp Runtime/Exit.cpp Runtime/Formula.cpp Runtime/Kernel.cpp Runtime/Stack.cpp
   Runtime/Trials.cpp Runtime/Tuner.cpp Runtime/VariantTable.cpp
   Runtime/Cuda/Assembler.cpp Runtime/Cuda/Context.cpp Runtime/Cuda/CudaBackend.cpp
   Runtime/Cuda/CudaExecutable.cpp Runtime/Cuda/Driver.cpp
   Runtime/Host/CpuBackend.cpp Runtime/Host/HostBackend.cpp Runtime/Host/HostCode.cpp
-  Runtime/Host/SimBackend.cpp Runtime/Host/SimMatrices.cpp Runtime/Host/Simulator.cpp
+  Runtime/Host/RaceDetector.cpp Runtime/Host/SimBackend.cpp Runtime/Host/SimMatrices.cpp Runtime/Host/Simulator.cpp
   Storage/Digest.cpp Storage/DiskCache.cpp Storage/Manifest.cpp Storage/Records.cpp)
 target_include_directories(TileRuntime SYSTEM PRIVATE ${TILE_XXHASH_FOLDER})
 target_link_libraries(TileRuntime PUBLIC TileHeaders Boost::context OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS}

@@ -6,8 +6,8 @@ add_library(TileRandomKernel STATIC Unit/RandomKernel.cpp)
 # It links only libtile, so it can be copied to a machine with a GPU and no LLVM.
 add_executable(
   tile-tests
-  Unit/BundleTest.cpp Unit/CacheTest.cpp Unit/CApiTest.cpp Unit/CudaHostTest.cpp Unit/DotTest.cpp
-  Unit/ExecutionTest.cpp
+  Unit/BoundsTest.cpp Unit/BundleTest.cpp Unit/CacheTest.cpp Unit/CApiTest.cpp Unit/CudaHostTest.cpp
+  Unit/DotTest.cpp Unit/ExecutionTest.cpp
   Unit/GuestTest.cpp Unit/LaunchTest.cpp Unit/OperatorTest.cpp Unit/PointwiseTest.cpp
   Unit/RandomKernelTest.cpp Unit/RandomTensorTest.cpp Unit/TensorTest.cpp Unit/TuningTest.cpp)
 target_link_libraries(tile-tests PRIVATE Tile::tile TileRandomKernel GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
@@ -24,6 +24,8 @@ set_target_properties(mock-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRAR
 add_library(mock-ptx-compiler SHARED Hosts/MockPtxCompiler.cpp)
 set_target_properties(mock-ptx-compiler PROPERTIES OUTPUT_NAME nvidia-ptxjitcompiler SOVERSION 1
                                                    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mock)
+
+add_subdirectory(Fuzz)
 
 include(GoogleTest)
 foreach(tests IN ITEMS tile-tests analysis-tests)

@@ -1,5 +1,6 @@
 tile_mlir_library(
   TileAnalysis
   PCH TileCorePch
-  SOURCES Carried.cpp Dependence.cpp IndexAnalysis.cpp KernelSummary.cpp Recomputable.cpp Remarks.cpp
+  SOURCES Bounds.cpp Carried.cpp Dependence.cpp IndexAnalysis.cpp KernelSummary.cpp LinearSystem.cpp
+          Recomputable.cpp Remarks.cpp
   LINK TileDialect)

@@ -129,16 +129,19 @@ LaunchDescriptor describeKernel(func::FuncOp kernel) {
   LaunchDescriptor descriptor;
   descriptor.entry = kernel.getName();
   uint32_t offset = 0;
-  for (unsigned i : llvm::seq(kernel.getNumArguments())) {
+  if (const auto extents = kernel->getAttrOfType<DenseI32ArrayAttr>(attr::extents))
+    llvm::append_range(descriptor.extents, extents.asArrayRef());
+  for (unsigned i : llvm::seq<unsigned>(kernel.getNumArguments() - descriptor.extents.size())) {
     const ParameterType type = getArgumentType(kernel, i);
     offset = llvm::alignTo(offset, type.bytes());
     descriptor.parameters.push_back({getArgumentName(kernel, i), type, offset});
     offset += type.bytes();
   }
-  descriptor.hiddenOffset = llvm::alignTo(offset, alignof(HiddenArguments));
+  descriptor.hiddenOffset = llvm::alignTo(offset, alignof(HiddenArguments)) +
+                            descriptor.extents.size() * sizeof(uint64_t);
   descriptor.work = estimateWork(kernel.front());
   kernel.walk([&](Operation *op) {
-    descriptor.hasAssertions |= isa<AssertOp>(op);
+    descriptor.hasAssertions |= isa<AssertOp, ReportOp>(op);
     if (auto access = dyn_cast<AccessOpInterface>(op)) {
       descriptor.waits |= access.signals() && op->getParentOfType<scf::WhileOp>();
       descriptor.makesPointers |= llvm::is_contained(findBuffers(access.getPointer()), nullptr);

@@ -1,5 +1,7 @@
 #include "Compilation.h"
 
+#include "tile/Analysis/Bounds.h"
+#include "tile/Analysis/Dependence.h"
 #include "tile/Analysis/KernelSummary.h"
 #include "tile/Analysis/Remarks.h"
 #include "tile/Conversion/Passes.h"
@@ -88,10 +90,39 @@ Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel,
   }
 }
 
+AccessNumbers Instance::findUnproved(ArrayRef<const Argument *> arguments, const Grid &grid) const {
+  const auto kernel = getFirst<func::FuncOp>(*module);
+  AccessNumbers unproved;
+  for (auto [number, access] : llvm::enumerate(findOuterAccesses(kernel))) {
+    const SmallVector<Value, 2> buffers = findBuffers(access.getPointer());
+    const Value *bare = llvm::find_if(buffers, [&](Value buffer) {
+      return !buffer ||
+             arguments[cast<BlockArgument>(buffer).getArgNumber()]->kind == Argument::Kind::Pointer;
+    });
+    if (bare == buffers.end() && !isProvedInside(access, arguments, grid))
+      unproved.push_back(number);
+    if (bare == buffers.end() || !unchecked.insert(*bare).second)
+      continue;
+    const Site site = source->locate(
+        access.getLoc(),
+        *bare ? "'" + getArgumentName(kernel, cast<BlockArgument>(*bare).getArgNumber()) +
+                    "', a bare pointer,"
+              : "pointers made from integers");
+    source->frontend.log(site.position + ": warning: accesses through " + site.message +
+                         " are unchecked" + site.context);
+  }
+  return unproved;
+}
+
 OwningOpRef<ModuleOp> Instance::lower(const Assumptions &assumptions, const Target &target,
                                       Stage stage, LaunchDescriptor &descriptor) const {
   OwningOpRef<ModuleOp> variant = module.get().clone();
   addAssumptions(getFirst<func::FuncOp>(*variant), assumptions);
+  if (!assumptions.unproved.empty())
+    source->runPasses(*variant, [&](OpPassManager &passes) {
+      passes.addNestedPass<func::FuncOp>(
+          createCheckBoundsPass({.only = llvm::to_vector_of<unsigned>(assumptions.unproved)}));
+    });
   descriptor = describeKernel(getFirst<func::FuncOp>(*variant));
   if (stage == Stage::Tile)
     return variant;

@@ -14,6 +14,8 @@ public:
   /// With no cubin.
   CompiledKernel compile(const Assumptions &assumptions, const Target &target) const;
   std::string emit(const Assumptions &assumptions, const Target &target, Stage stage) const;
+  /// As `TypedKernel`'s. One thread at a time may call it.
+  AccessNumbers findUnproved(ArrayRef<const Argument *> arguments, const Grid &grid) const;
 
 private:
   std::string explain(const Assumptions &assumptions, const Target &target) const;
@@ -24,6 +26,8 @@ private:
   std::shared_ptr<Source> source;
   std::shared_ptr<MLIRContext> context;
   OwningOpRef<ModuleOp> module;
+  /// The bare pointers that have been warned of; null stands for those made from integers.
+  mutable DenseSet<Value> unchecked;
 };
 
 /// Checks a request against the kernel's parameters, and puts it in their order.

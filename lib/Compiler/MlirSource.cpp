@@ -43,6 +43,12 @@ public:
   void describe(KernelSource &kernel) override {
     func::FuncOp function = find(kernel.name);
     require([&] { return verifyKernel(function, Layouts::Absent); });
+    require([&] {
+      return function->hasAttr(attr::extents) || containsOp<ReportOp>(function)
+                 ? function.emitError(
+                       "this IR already has bounds checks, which only a launch may add")
+                 : success();
+    });
     const auto names = function->getAttrOfType<ArrayAttr>(attr::parameters);
     const auto constants = function->getAttrOfType<DictionaryAttr>(attr::constants);
     unsigned next = 0;

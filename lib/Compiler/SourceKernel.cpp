@@ -2,6 +2,7 @@
 #include "SourceKernel.h"
 
 #include "Compilation.h"
+#include "Runtime/BoundsCache.h"
 #include "Storage/Digest.h"
 #include "Storage/DiskCache.h"
 #include "tile/Runtime/Backend.h"
@@ -52,6 +53,8 @@ std::string spell(const Assumptions &assumptions) {
   std::string text = llvm::formatv("{0} {1}", assumptions.disjoint, assumptions.smallBuffers);
   for (const ArgumentFacts &facts : assumptions.arguments)
     text += llvm::formatv(" {0} {1}", facts.multipleOf, facts.isOne);
+  for (uint32_t access : assumptions.unproved)
+    text += llvm::formatv(" #{0}", access);
   return text;
 }
 
@@ -94,6 +97,24 @@ public:
     return code;
   }
 
+  /// Only the first answer goes through the disk, which serves a run that is repeated.
+  AccessNumbers findUnproved(std::span<const Argument *const> arguments,
+                             const Grid &grid) const override {
+    std::string proofKey;
+    if (!key.empty() && !hasProved.exchange(true)) {
+      std::vector<uint64_t> sizes;
+      listSizes(arguments, grid, sizes);
+      proofKey = digestOf({key, llvm::formatv("{0:$[ ]}", llvm::iterator_range(sizes)).str()});
+    }
+    if (std::optional<Archive> entry = lookUp(proofKey))
+      return std::move(entry->unproved);
+    const uint64_t messages = source.countMessages();
+    AccessNumbers unproved = getInstance().findUnproved({arguments.data(), arguments.size()}, grid);
+    if (!proofKey.empty() && source.countMessages() == messages)
+      writeCache(proofKey, {.unproved = unproved});
+    return unproved;
+  }
+
 private:
   std::optional<Archive> lookUp(const std::string &entry) const {
     return entry.empty() ? std::nullopt
@@ -113,6 +134,7 @@ private:
   /// Empty if it is not cached.
   std::string key;
   mutable std::optional<Instance> instance;
+  mutable std::atomic<bool> hasProved = false;
   mutable std::mutex mutex;
 };
 

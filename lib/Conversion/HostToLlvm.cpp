@@ -34,6 +34,15 @@ void lowerPrintf(gpu::PrintfOp op, ModuleOp module, unsigned number) {
   op.erase();
 }
 
+void lowerFail(ThreadFailOp op, SiteTable &sites) {
+  Builder b(op);
+  SmallVector<Value> operands = op->getOperands();
+  operands.front() = b.i32(sites.add(op.getLoc(), op.getMessage()) + 1);
+  callExternal(b, op.getDetails().empty() ? "tile_fail_assertion" : "tile_report_access", nullptr,
+               operands);
+  op.erase();
+}
+
 LogicalResult lowerRuntimeCalls(ModuleOp module) {
   SiteTable sites(module);
   unsigned formats = 0;
@@ -44,11 +53,7 @@ LogicalResult lowerRuntimeCalls(ModuleOp module) {
                        if (auto print = dyn_cast<gpu::PrintfOp>(op)) {
                          lowerPrintf(print, module, formats++);
                        } else if (auto fail = dyn_cast<ThreadFailOp>(op)) {
-                         Builder b(op);
-                         callExternal(b, "tile_fail_assertion", nullptr,
-                                      {b.i32(sites.add(fail.getLoc(), fail.getMessage()) + 1),
-                                       fail.getX(), fail.getY(), fail.getZ()});
-                         fail.erase();
+                         lowerFail(fail, sites);
                        }
                        return success();
                      })

@@ -12,6 +12,12 @@ LogicalResult AssertOp::canonicalize(AssertOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+LogicalResult ThreadFailOp::verify() {
+  return getDetails().empty() || getDetails().size() == 3
+             ? success()
+             : emitOpError("takes three details or none");
+}
+
 /// The format goes to `printf`, so it must ask for exactly the operands.
 LogicalResult PrintOp::verify() {
   SmallVector<Type> wanted;

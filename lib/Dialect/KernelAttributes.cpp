@@ -161,6 +161,10 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
     isValid = isa<DenseI32ArrayAttr>(value) &&
               llvm::all_of(cast<DenseI32ArrayAttr>(value).asArrayRef(),
                            [](int32_t stages) { return stages > 0 && stages <= 32; });
+  } else if (name == attr::extents) {
+    isValid = isa<DenseI32ArrayAttr>(value);
+  } else if (name == attr::arch) {
+    isValid = isa<IntegerAttr>(value) && getInteger(op, name) >= 80 && getInteger(op, name) < 1000;
   } else if (name == attr::tensorMaps) {
     isValid = isa<ArrayAttr>(value) && llvm::all_of(cast<ArrayAttr>(value), [](Attribute map) {
                 return isa<DenseI64ArrayAttr>(map) && cast<DenseI64ArrayAttr>(map).size() >= 3;
@@ -176,7 +180,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
                            [](NamedAttribute entry) { return isa<StringAttr>(entry.getValue()); });
   } else if (!llvm::is_contained({attr::noContract, attr::disjoint, attr::smallBuffers,
                                   attr::sharedBytes, attr::workspaceBytes, attr::sites,
-                                  attr::chunks, attr::arch, attr::persistent},
+                                  attr::chunks, attr::persistent},
                                  name)) {
     return op->emitError() << "unknown attribute '" << name << "'";
   }

@@ -6,6 +6,7 @@
 #include "tile/Runtime/Backend.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <mutex>
 
@@ -61,7 +62,14 @@ public:
     return code;
   }
 
+  AccessNumbers findUnproved(std::span<const Argument *const>, const Grid &) const override {
+    if (!hasWarned.exchange(true))
+      source.warn("kernel '" + kernel.name + "' is unchecked, since a bundle has no bounds checks");
+    return {};
+  }
+
 private:
+  mutable std::atomic<bool> hasWarned = false;
   const Contents contents;
   const KernelSource &source;
   const Archive::Kernel &kernel;
@@ -236,6 +244,22 @@ private:
 };
 
 /// What a launch relies on. The checksum has already ruled out accidents.
+bool isConsistent(const CompiledKernel &code) {
+  const LaunchDescriptor &kernel = code.descriptor;
+  const size_t count = kernel.parameters.size();
+  auto isPacked = [&](const LaunchDescriptor::Slot &slot) {
+    return slot.offset + slot.type.bytes() <= kernel.hiddenOffset;
+  };
+  auto hasItsFactors = [&](const TensorMap &map) {
+    return std::ranges::all_of(map.strideFactors, [&](uint32_t factor) { return factor < count; });
+  };
+  return count <= maxParameters && kernel.hiddenOffset <= 8 * count && kernel.extents.empty() &&
+         kernel.threadsPerProgram > 0 && kernel.maxProgramsPerBlock > 0 &&
+         kernel.tensorMaps.size() <= LaunchDescriptor::maxTensorMaps &&
+         std::ranges::all_of(kernel.parameters, isPacked) &&
+         std::ranges::all_of(kernel.tensorMaps, hasItsFactors);
+}
+
 bool isConsistent(const Archive &archive, const Archive::Kernel &kernel,
                   const Archive::Typed &typed) {
   const size_t count = std::ranges::count_if(typed.signature.bindings, [](const Binding &one) {
@@ -244,14 +268,9 @@ bool isConsistent(const Archive &archive, const Archive::Kernel &kernel,
   return typed.signature.bindings.size() == kernel.parameters.size() &&
          typed.uses.uses.size() == count && typed.uses.required.arguments.size() == count &&
          std::ranges::all_of(typed.variants, [&](const Archive::Variant &variant) {
-           if (variant.code >= archive.code.size() || variant.assumptions.arguments.size() != count)
-             return false;
-           const LaunchDescriptor &descriptor = archive.code[variant.code].descriptor;
-           return descriptor.parameters.size() == count && descriptor.hiddenOffset <= 8 * count &&
-                  descriptor.threadsPerProgram > 0 && descriptor.maxProgramsPerBlock > 0 &&
-                  std::ranges::all_of(descriptor.parameters, [&](const auto &slot) {
-                    return slot.offset < descriptor.hiddenOffset;
-                  });
+           return variant.code < archive.code.size() &&
+                  variant.assumptions.arguments.size() == count &&
+                  archive.code[variant.code].descriptor.parameters.size() == count;
          });
 }
 
@@ -261,6 +280,8 @@ void check(const Archive &archive) {
       return one.parameters.size() == one.isConstexpr.size();
     });
   });
+  for (const CompiledKernel &code : archive.code)
+    holds &= isConsistent(code);
   for (const Archive::Kernel &kernel : archive.kernels) {
     holds &= kernel.parameterNames.size() == kernel.parameters.size();
     for (const Archive::Typed &typed : kernel.signatures)

@@ -86,6 +86,8 @@ bool BoundArguments::setOption(const Argument &argument) {
     options.numStages = count(32);
   } else if (argument.name == "enable_fp_fusion") {
     options.contract = argument.bits != 0;
+  } else if (argument.name == "check_accesses") {
+    checksAccesses = argument.bits != 0;
   } else if (argument.name == "launch_cooperative_grid") {
     if (argument.bits != 0)
       throw Error("a cooperative launch is not supported: a program may wait only for those with "

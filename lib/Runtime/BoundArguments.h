@@ -28,6 +28,7 @@ public:
 
   const KernelSource &kernel;
   CompileOptions options;
+  bool checksAccesses = false;
 
 private:
   [[noreturn]] void refuse(size_t parameter, const std::string &why) const {

@@ -55,16 +55,31 @@ double Backend::time(const std::function<void()> &work, Stream) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-SourceError runtimeError(const Site &site, std::string_view what, std::array<uint32_t, 3> program) {
-  return SourceError(site.position + ": error: " + std::string(what) + ", in program (" +
-                     std::to_string(program[0]) + ", " + std::to_string(program[1]) + ", " +
-                     std::to_string(program[2]) + ")" + site.context);
+std::string describeProgram(std::array<uint32_t, 3> program) {
+  return "program (" + std::to_string(program[0]) + ", " + std::to_string(program[1]) + ", " +
+         std::to_string(program[2]) + ")";
 }
 
-SourceError assertionError(const LaunchDescriptor &descriptor, const AssertionRecord &record) {
+SourceError runtimeError(const Site &site, std::string_view what, std::array<uint32_t, 3> program) {
+  return SourceError(site.position + ": error: " + std::string(what) + ", in " +
+                     describeProgram(program) + site.context);
+}
+
+std::string describePlace(const LaunchDescriptor::Slot &buffer, int64_t offset, uint64_t extent) {
+  const int sizeBits = std::countr_zero(sizeOf(buffer.type.dtype));
+  return "at element " + std::to_string(offset >> sizeBits) + " of '" + buffer.name +
+         "', which has " + std::to_string(extent >> sizeBits);
+}
+
+SourceError faultError(const LaunchDescriptor &descriptor, const FaultRecord &record) {
   const Site &site = descriptor.sites.at(record.site - 1);
   return runtimeError(site,
-                      "device assertion failed" + (site.message.empty() ? "" : ": " + site.message),
+                      record.parameter
+                          ? "out-of-bounds " + site.message + " " +
+                                describePlace(descriptor.parameters.at(record.parameter - 1),
+                                              record.offset, record.extent)
+                          : "device assertion failed" +
+                                (site.message.empty() ? "" : ": " + site.message),
                       record.program);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 namespace tile {
 namespace {
@@ -83,6 +84,7 @@ const VariantTable::Form &VariantTable::addForm(std::span<const Argument> argume
   BoundArguments bound(*source, arguments);
   bound.complete(defaults);
   auto form = std::make_unique<Form>(bound, arguments, placement.device);
+  form->checksAccesses = bound.checksAccesses;
   auto instance = std::make_unique<Instance>();
   const Signature signature = instance->signature = bound.signature();
   form->instance = &instances.add(
@@ -141,6 +143,16 @@ VariantTable::Launch::Launch(VariantTable &table, const GridFunction &evaluateGr
     *next++ = classify(argument.bits, check.use);
   }
   *next = classifyBuffers() | (isSmall ? smallBuffersFlag : 0);
+  if (form.checksAccesses && !isEmpty)
+    unproved = findUnproved();
+}
+
+const AccessNumbers *VariantTable::Launch::findUnproved() const {
+  std::array<const Argument *, maxParameters> arguments;
+  const size_t count = form.runtimeParameters.size();
+  for (size_t i = 0; i < count; ++i)
+    arguments[i] = values[form.runtimeParameters[i]];
+  return form.instance->bounds.find(*form.kernel, {arguments.data(), count}, grid);
 }
 
 uint8_t VariantTable::Launch::classifyBuffers() const {
@@ -171,6 +183,8 @@ Assumptions VariantTable::Launch::assumptions() const {
     assumptions.arguments[check.slot] = decode(*next++);
   assumptions.disjoint = (*next & disjointFlag) != 0;
   assumptions.smallBuffers = (*next & smallBuffersFlag) != 0;
+  if (unproved)
+    assumptions.unproved = *unproved;
   return assumptions;
 }
 
@@ -185,12 +199,14 @@ std::vector<Argument> VariantTable::Launch::writtenBuffers() const {
 const Executable &VariantTable::Launch::findExecutable() const {
   const std::span<const uint8_t> wanted(key.data(), form.checks.size() + 1);
   auto matches = [&](const Variant &variant) {
-    return variant.device == form.device && std::ranges::equal(variant.key, wanted);
+    return variant.device == form.device && variant.unproved == unproved &&
+           std::ranges::equal(variant.key, wanted);
   };
   Variant *variant = form.instance->variants.find(matches);
   if (!variant) {
     auto added = std::make_unique<Variant>();
     added->device = form.device;
+    added->unproved = unproved;
     added->key.assign(wanted.begin(), wanted.end());
     variant = &form.instance->variants.add(std::move(added), matches);
   }
@@ -211,7 +227,7 @@ void VariantTable::Launch::run(const Executable &executable, Stream stream) cons
   if (isEmpty)
     return;
   alignas(uint64_t)
-      std::array<std::byte, maxParameters * sizeof(uint64_t) + sizeof(HiddenArguments)>
+      std::array<std::byte, 2 * maxParameters * sizeof(uint64_t) + sizeof(HiddenArguments)>
           packed;
   std::array<const Argument *, maxParameters> arguments;
   // Each slot is written as 8 little-endian bytes; what spills over is overwritten by the next.
@@ -227,7 +243,11 @@ void VariantTable::Launch::run(const Executable &executable, Stream stream) cons
                  : std::bit_cast<uint32_t>(static_cast<float>(argument.toDouble()));
     std::memcpy(packed.data() + slot.offset, &bits, sizeof bits);
   }
-  executable.launch({grid, packed.data(), arguments.data(), stream});
+  std::byte *extent = packed.data() + executable.descriptor.extentsOffset();
+  for (uint32_t buffer : executable.descriptor.extents)
+    std::memcpy(std::exchange(extent, extent + sizeof(uint64_t)), &arguments[buffer]->bytes,
+                sizeof(uint64_t));
+  executable.launch({grid, packed.data(), arguments.data(), stream, form.checksAccesses});
 }
 
 } // namespace tile

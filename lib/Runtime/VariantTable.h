@@ -5,6 +5,7 @@
 // match exactly, so the code that a launch gets never depends on the launches before it.
 #pragma once
 
+#include "BoundsCache.h"
 #include "CallForm.h"
 #include "tile/Runtime/Backend.h"
 #include "tile/Runtime/Kernel.h"
@@ -86,6 +87,7 @@ private:
   struct Variant {
     Backend *device;
     std::vector<uint8_t> key;
+    const AccessNumbers *unproved;
     MadeOnce<Executable> executable;
   };
 
@@ -93,6 +95,7 @@ private:
     Signature signature;
     MadeOnce<TypedKernel> kernel;
     GrowingList<Variant> variants;
+    BoundsCache bounds;
   };
 
   /// What a launch has to look at in one run-time argument.
@@ -113,6 +116,7 @@ private:
     const TypedKernel *kernel = nullptr;
     std::vector<uint16_t> runtimeParameters, buffers, written;
     std::vector<Check> checks;
+    bool checksAccesses = false;
   };
 
   const Form &findForm(std::span<const Argument> arguments, const Placement &placement);
@@ -139,6 +143,7 @@ public:
 
 private:
   uint8_t classifyBuffers() const;
+  const AccessNumbers *findUnproved() const;
   [[noreturn]] void refuse(const Check &check) const;
 
   VariantTable &table;
@@ -149,6 +154,7 @@ private:
   bool isEmpty;
   /// One byte for each check, and one of flags.
   std::array<uint8_t, maxParameters + 1> key;
+  const AccessNumbers *unproved = nullptr;
 };
 
 } // namespace tile

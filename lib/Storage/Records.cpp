@@ -35,7 +35,7 @@ TILE_FIELDS(Parameter, isConstexpr, type, defaultValue, specialize)
 TILE_FIELDS(Site, position, message, context)
 TILE_FIELDS(TensorMap, rowBytes, rows, stride, strideFactors)
 TILE_FIELDS(LaunchDescriptor::Slot, name, type, offset)
-TILE_FIELDS(LaunchDescriptor, entry, parameters, hiddenOffset, threadsPerProgram,
+TILE_FIELDS(LaunchDescriptor, entry, parameters, extents, hiddenOffset, threadsPerProgram,
             maxProgramsPerBlock, sharedBytes, workspaceBytes, work, hasAssertions, waits,
             makesPointers, awaitsPredecessor, isPersistent, needsOwnArch, tensorMaps, sites)
 TILE_FIELDS(CompiledKernel, descriptor)
@@ -54,7 +54,7 @@ TILE_FIELDS(Archive::Variant, assumptions, target, code)
 TILE_FIELDS(Archive::Typed, signature, uses, variants)
 TILE_FIELDS(Archive::Kernel, origin, name, recipe, parameterNames, parameters, decorators, tuned,
             signatures)
-TILE_FIELDS(Archive, key, kernels, functions, code)
+TILE_FIELDS(Archive, key, kernels, functions, code, unproved)
 
 /// It is flat, since people write these.
 template <typename Self, typename Visit>

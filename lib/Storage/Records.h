@@ -115,6 +115,8 @@ struct Archive {
   std::vector<Kernel> kernels;
   std::vector<FunctionChain> functions;
   std::vector<CompiledKernel> code;
+  /// Of a cache entry for a checked launch.
+  AccessNumbers unproved;
 
   std::string toBytes() const;
   /// Throws an `Error` that says what is wrong with them.

@@ -197,6 +197,9 @@ HostTensor HostTensor::toRowMajor() const {
 std::string HostTensor::toString() const {
   if (isColumnMajor)
     return toRowMajor().toString();
+  // Its other dimensions may be of any length.
+  if (data.empty())
+    return "[]";
   std::string text;
   const std::byte *next = data.data();
   formatAll(elementType(), shape, next, text);

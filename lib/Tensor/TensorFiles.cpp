@@ -170,21 +170,24 @@ std::string HostTensor::fileOf(const std::string &path) {
   return split == std::string::npos ? path : path.substr(0, split + safetensorsSuffix.size());
 }
 
-HostTensor HostTensor::load(const std::string &path, bool keepsOrder) {
+HostTensor HostTensor::parse(std::string_view bytes, const std::string &path) {
   const std::string name = fileOf(path);
   try {
-    const auto file =
-        llvm::MemoryBuffer::getFile(name, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-    if (!file)
-      throw Malformed{file.getError().message()};
-    HostTensor tensor =
-        name.ends_with(safetensorsSuffix)
-            ? parseSafetensors((*file)->getBuffer(), StringRef(path).substr(name.size() + 1))
-            : parseNpy((*file)->getBuffer());
-    return tensor.isColumnMajor && !keepsOrder ? tensor.toRowMajor() : std::move(tensor);
+    return name.ends_with(safetensorsSuffix)
+               ? parseSafetensors(bytes, StringRef(path).substr(name.size() + 1))
+               : parseNpy(bytes);
   } catch (const Malformed &fault) {
     throw Error("cannot read '" + name + "': " + fault.why);
   }
+}
+
+HostTensor HostTensor::load(const std::string &path, bool keepsOrder) {
+  const auto file =
+      llvm::MemoryBuffer::getFile(fileOf(path), /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (!file)
+    throw Error("cannot read '" + fileOf(path) + "': " + file.getError().message());
+  HostTensor tensor = parse((*file)->getBuffer(), path);
+  return tensor.isColumnMajor && !keepsOrder ? tensor.toRowMajor() : std::move(tensor);
 }
 
 std::string HostTensor::serialize(const std::string &path, const std::string &key) const {

@@ -1,8 +1,8 @@
 tile_mlir_library(
   TileTransforms
   PCH TileCorePch
-  SOURCES AccessLayouts.cpp AllocateShared.cpp AssignLayouts.cpp ChunkLoop.cpp Contract.cpp Explain.cpp
-          PlaceBarriers.cpp PlaceWaits.cpp PlanDots.cpp ProgramSize.cpp Reloading.cpp RotateRows.cpp Simplify.cpp
+  SOURCES AccessLayouts.cpp AllocateShared.cpp AssignLayouts.cpp CheckBounds.cpp ChunkLoop.cpp Contract.cpp
+          Explain.cpp PlaceBarriers.cpp PlaceWaits.cpp PlanDots.cpp ProgramSize.cpp Reloading.cpp RotateRows.cpp Simplify.cpp
           StageDots.cpp Staging.cpp StreamLoads.cpp StripMine.cpp TakeTurns.cpp
           UnrollLoads.cpp VersionChunks.cpp WidenOffsets.cpp
   LINK TileAnalysis MLIRTransforms)

@@ -26,10 +26,10 @@ ArangeOp findOnlyIndex(func::FuncOp kernel, unsigned bits) {
       return WalkResult(success(!picks && !isTile(reduce.getResult(0))));
     }
     auto hint = dyn_cast<HintOp>(op);
-    return WalkResult(success(
-        (op->hasTrait<OpTrait::Elementwise>() &&
-         !(hint && (hint.getMultipleOf() || hint.getContiguous()))) ||
-        isa<arith::ConstantOp, SplatOp, LoadOp, StoreOp, scf::ForOp, scf::IfOp, scf::YieldOp>(op)));
+    return WalkResult(success((op->hasTrait<OpTrait::Elementwise>() &&
+                               !(hint && (hint.getMultipleOf() || hint.getContiguous()))) ||
+                              isa<arith::ConstantOp, SplatOp, LoadOp, StoreOp, ReportOp, scf::ForOp,
+                                  scf::IfOp, scf::YieldOp>(op)));
   });
   return result.wasInterrupted() ? nullptr : found;
 }

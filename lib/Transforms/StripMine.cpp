@@ -88,7 +88,7 @@ private:
       return true;
     auto access = dyn_cast<AccessOpInterface>(op);
     if (!access)
-      return !isMemoryEffectFree(op);
+      return !leavesMemoryAlone(op);
     // A load that is repeated later may then take its elements in another order.
     const Dependence mostAllowed =
         loop->reordersLoads || (isa<LoadOp>(op) && reloadable.contains(op->getResult(0)))

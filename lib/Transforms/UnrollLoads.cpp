@@ -17,7 +17,7 @@ bool waitsForLoads(scf::ForOp loop) {
     auto load = dyn_cast<LoadOp>(op);
     if (load
             ? load.signals() || getElementBytes(load.getType()) << getIndexBits(load) > maxLoadBytes
-            : op.getNumRegions() > 0 || !isMemoryEffectFree(&op))
+            : op.getNumRegions() > 0 || !leavesMemoryAlone(&op))
       return false;
     loads += load && isTile(load) ? 1 : 0;
   }

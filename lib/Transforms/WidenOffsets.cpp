@@ -57,6 +57,8 @@ public:
         masks.push_back(llvm::find_if(op->getOpOperands(), [&](OpOperand &operand) {
           return operand.get() == access.getMask();
         }));
+      if (auto report = dyn_cast<ReportOp>(op))
+        masks.push_back(&report.getMaskMutable());
       if (isa<arith::CmpIOp>(op) && !isTile(op->getResult(0)))
         for (OpOperand &use : op->getUses())
           if (isa<scf::IfOp, scf::ConditionOp>(use.getOwner()) && use.getOperandNumber() == 0)

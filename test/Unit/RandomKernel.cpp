@@ -232,6 +232,8 @@ Expr RandomKernel::makeLoad() {
               mask.text + ", " + std::to_string(other) + ").to(tl.int32)",
           [=](State &state) {
             Tile tile = address.evaluate(state);
+            if (!readsOutput)
+              state.inputReach = std::max(state.inputReach, std::ranges::max(tile.values) + 1);
             for (int32_t &value : tile.values)
               value = value < 0 ? other : (readsOutput ? state.output : state.input).at(value);
             return tile;

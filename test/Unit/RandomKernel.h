@@ -28,6 +28,8 @@ struct State {
   std::vector<int32_t> input, output;
   /// Whether any arithmetic has overflowed, so that 64-bit offsets might give another result.
   bool hasWrapped = false;
+  /// One more than the last element of the input that has been read.
+  int32_t inputReach = 0;
 };
 
 struct Expr {

@@ -21,7 +21,7 @@ Buffer upload(Device device, DType dtype, const std::vector<int32_t> &values, si
   return buffer;
 }
 
-void checkKernel(Device device, uint32_t seed, unsigned maxBits) {
+void checkKernel(Device device, uint32_t seed, unsigned maxBits, bool isChecked) {
   RandomKernel random(seed, maxBits);
   const DType inputType = random.pick({DType::I8, DType::I16, DType::I32, DType::I64}),
               outputType = random.pick({DType::I8, DType::I16, DType::I32, DType::I64});
@@ -39,26 +39,37 @@ void checkKernel(Device device, uint32_t seed, unsigned maxBits) {
   for (int32_t i = 0; i < RandomKernel::inputSize; ++i)
     state.input.push_back(random.pick(-100, 100));
   state.output.assign(size_t{RandomKernel::outputSlots} * random.size() * programs, 5);
-  const Buffer input = upload(device, inputType, state.input, random.pick({0, 0, 0, 1, 2, 4, 8}));
+  const size_t skipped = random.pick({0, 0, 0, 1, 2, 4, 8});
   const Buffer output =
       upload(device, outputType, state.output, random.pick({0, 0, 0, 1, 2, 4, 8}));
   for (state.program = 0; state.program < programs; ++state.program) {
     state.variables = {{"a", {{1, 1, 1}, {a}}}, {"b", {{1, 1, 1}, {b}}}, {"n", {{1, 1, 1}, {n}}}};
     random.evaluate(state);
   }
+  // A checked launch gets an input that only just holds what it reads, or does not. Reading behind
+  // it would change the result.
+  const int32_t length = isChecked ? std::max(state.inputReach - random.pick({0, 0, 1, 40}), 0)
+                                   : RandomKernel::inputSize;
+  std::fill(state.input.begin() + length, state.input.end(), 127);
+  const Buffer input = upload(device, inputType, state.input, skipped).slice(0, length);
   // Bare pointers take the variant that assumes nothing: 64-bit offsets, and buffers that may
   // overlap.
-  const bool isBare = !state.hasWrapped && random.pick(0, 2) == 0;
+  const bool isBare = !isChecked && !state.hasWrapped && random.pick(0, 2) == 0;
   auto pass = [&](const Buffer &buffer) {
     return isBare ? Argument(Pointer{device, buffer.dtype(), buffer.data()}) : Argument(buffer);
   };
-  ASSERT_EQ(errorOf([&] {
-              Module::fromSource(random.source())
-                  .kernel("random")[programs](pass(input), pass(output), a, b, n,
-                                              arg("num_warps") = warps);
-              device.synchronize();
-            }),
-            "no error");
+  const std::string error = errorOf([&] {
+    Module::fromSource(random.source())
+        .kernel("random")[programs](pass(input), pass(output), a, b, n, arg("num_warps") = warps,
+                                    arg("check_accesses") = isChecked);
+    device.synchronize();
+  });
+  // A load whose result is not used is never made.
+  if (length < state.inputReach && error != "no error") {
+    ASSERT_THAT(error, testing::HasSubstr("of 'input', which has " + std::to_string(length)));
+    return;
+  }
+  ASSERT_EQ(error, "no error");
 
   const HostTensor got = HostTensor::download(output, {static_cast<int64_t>(output.size())});
   const HostTensor wanted =
@@ -71,18 +82,20 @@ void checkKernel(Device device, uint32_t seed, unsigned maxBits) {
 
 class RandomKernels : public OnDevice {
 protected:
-  void check(uint32_t count, unsigned maxBits) {
+  void check(uint32_t count, unsigned maxBits, bool isChecked = false) {
     const uint32_t first =
         1000 * (GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0) +
         30 * maxBits;
     for (uint32_t seed = first; seed < first + count && !HasFailure(); ++seed)
-      checkKernel(device, seed, maxBits);
+      checkKernel(device, seed, maxBits, isChecked);
   }
 };
 
 TEST_P(RandomKernels, SmallTiles) { check(100, 8); }
 TEST_P(RandomKernels, TilesOfSeveralWarps) { check(40, 12); }
 TEST_P(RandomKernels, TilesThatAreChunked) { check(20, 17); }
+TEST_P(RandomKernels, CheckedSmallTiles) { check(50, 7, true); }
+TEST_P(RandomKernels, CheckedLargeTiles) { check(12, 15, true); }
 
 TILE_ON_ALL_DEVICES(RandomKernels);
 

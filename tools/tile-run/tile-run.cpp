@@ -22,6 +22,9 @@ struct Options : CommonOptions {
                             cl::cat(category)};
   cl::opt<bool> bench{"bench", cl::desc("Time further launches after the first"),
                       cl::cat(category)};
+  cl::opt<bool> noCheck{"no-check",
+                        cl::desc("Leave out the checks for bounds and races, as --bench does"),
+                        cl::cat(category)};
   cl::opt<std::string> record{"record", cl::value_desc("MANIFEST"),
                               cl::desc("Append what the run needs to a bundle's manifest"),
                               cl::cat(category)};
@@ -155,6 +158,8 @@ void runKernel(const Options &options, const Module &module) {
     arguments.push_back(arg("num_stages") = options.numStages.getValue());
   if (options.noContract)
     arguments.push_back(arg("enable_fp_fusion") = false);
+  if (!options.noCheck && !options.bench && !values.all.contains("check_accesses"))
+    arguments.push_back(arg("check_accesses") = true);
 
   // Tuning asks for the grid of each config, and the launch itself asks last.
   Grid grid(0);

@@ -27,7 +27,8 @@ inline constexpr StringLiteral threads = "tile.threads",
                                maxRegisters = "tile.max_registers", chunks = "tile.chunks",
                                rotated = "tile.rotated", arch = "tile.arch",
                                tensorMaps = "tile.tensor_maps", stages = "tile.stages",
-                               loader = "tile.loader", persistent = "tile.persistent";
+                               loader = "tile.loader", persistent = "tile.persistent",
+                               extents = "tile.extents";
 } // namespace attr
 
 /// The value of an integer attribute, or `fallback`.

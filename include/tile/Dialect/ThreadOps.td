@@ -84,14 +84,16 @@ def Tile_SharedBaseOp : Tile_Op<"shared_base", [Pure]> {
 }
 
 def Tile_ThreadFailOp : Tile_Op<"thread_fail", [MemoryEffects<[MemWrite]>]> {
-  let summary = "Reports a failed assertion and ends the thread";
+  let summary = "Reports a failed assertion and ends the thread, or reports an access and goes on";
   let description = [{
-    It fills in the `AssertionRecord` at `status`. A trap would ruin the CUDA context.
+    It fills in the `FaultRecord` at `status`. A trap would ruin the CUDA context. An access has the
+    record's last three fields as its `details`.
 
     ```mlir
     tile.thread_fail "the index is in range" to %address program %n, %n, %n
     ```
   }];
-  let arguments = (ins StrAttr:$message, I64:$status, I32:$x, I32:$y, I32:$z);
-  let assemblyFormat = "$message `to` $status `program` $x `,` $y `,` $z attr-dict";
+  let arguments = (ins StrAttr:$message, I64:$status, I32:$x, I32:$y, I32:$z, Variadic<I64>:$details);
+  let assemblyFormat = "$message `to` $status `program` $x `,` $y `,` $z (`details` $details^)? attr-dict";
+  let hasVerifier = 1;
 }

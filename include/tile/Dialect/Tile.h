@@ -74,6 +74,9 @@ std::optional<int64_t> getConstantInteger(Value value);
 /// Whether `value` is a constant with no bit set.
 bool isZeroConstant(Value value);
 
+/// Whether loads and stores may be moved across `op`.
+inline bool leavesMemoryAlone(Operation *op) { return isa<ReportOp>(op) || isMemoryEffectFree(op); }
+
 template <typename... Ops> bool containsOp(Operation *root) {
   return root->walk([](Operation *op) { return WalkResult(failure(isa<Ops...>(op))); })
       .wasInterrupted();

@@ -31,6 +31,7 @@ def Tile_Dialect : Dialect {
     | `tile.constants` | kernel | The values of the constant parameters, as source text. |
     | `tile.num_warps` | kernel | A hint for the warps of one program. |
     | `tile.num_stages` | kernel | A hint for the tiles of one load that are in shared memory at a time. |
+    | `tile.extents` | kernel | The buffers whose bytes its last arguments hold, for bounds checks. |
     | `tile.no_contract` | kernel | Multiplies and adds stay apart. |
     | `tile.disjoint` | kernel | Promise: no written buffer overlaps another argument. |
     | `tile.small_buffers` | kernel | Promise: offsets fit in 32 bits, and so does `program_id(0)` times the largest tile. |

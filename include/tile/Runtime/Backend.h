@@ -12,6 +12,8 @@ struct LaunchRequest {
   /// One for each of `LaunchDescriptor::parameters`.
   const Argument *const *arguments;
   Stream stream;
+  /// The simulator then looks for races too.
+  bool isChecked = false;
 };
 
 /// A compiled kernel, loaded on one device.
@@ -68,9 +70,13 @@ Backend &simBackend();
 /// Null if no such device has been added.
 Backend *findCustomBackend(std::string_view type, int ordinal);
 
+/// Such as `program (1, 0, 0)`.
+std::string describeProgram(std::array<uint32_t, 3> program);
 /// The error for a fault that `program` ran into at `site`.
 SourceError runtimeError(const Site &site, std::string_view what, std::array<uint32_t, 3> program);
-SourceError assertionError(const LaunchDescriptor &descriptor, const AssertionRecord &record);
+/// Such as `at element 10 of 'x', which has 10`, for a place and an extent in bytes.
+std::string describePlace(const LaunchDescriptor::Slot &buffer, int64_t offset, uint64_t extent);
+SourceError faultError(const LaunchDescriptor &descriptor, const FaultRecord &record);
 
 /// Turns PTX into a cubin with the driver's PTX compiler, or with nvJitLink where there is no
 /// driver. Throws `NoAssembler` if neither is installed.

@@ -58,7 +58,8 @@ public:
   /// Such as `cuda:0 (NVIDIA H200)`.
   std::string description() const;
 
-  /// Waits for all launches, and throws if a `device_assert` failed in one of them.
+  /// Waits for all launches, and throws if a `device_assert` or a bounds check failed in one of
+  /// them.
   void synchronize() const;
   /// The seconds that the device spends on the launches that `work` makes on the default stream.
   double time(const std::function<void()> &work) const;

@@ -23,10 +23,13 @@ struct SimRegisters {
 using SimEntry = void (*)(const std::byte *packed, const SimRegisters *registers);
 
 /// The kinds of access that `simAccess` tells apart.
-enum SimAccess : uint8_t { Write = 1, Shared = 2, Polls = 4 };
+enum SimAccess : uint8_t { Write = 1, Shared = 2, Polls = 4, Acquires = 8, Releases = 16 };
 
 /// Ends the calling program. It does not return.
 void failAssertion(uint32_t site, uint32_t x, uint32_t y, uint32_t z);
+/// Takes the fields of a `FaultRecord`. The program goes on.
+void reportAccess(uint32_t site, uint32_t x, uint32_t y, uint32_t z, uint64_t parameter,
+                  int64_t offset, uint64_t extent);
 /// Checks an access before it is made, and lets other threads run if it polls.
 void simAccess(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site);
 /// Waits for the `threads` of one team of the program. A team of 32 is the caller's warp.

@@ -67,6 +67,10 @@ public:
   virtual ~TypedKernel() = default;
   /// Code for the device that assumes no more than that.
   virtual CompiledKernel compile(const Assumptions &assumptions, Backend &device) const = 0;
+  /// The accesses that may leave their buffers in a launch with these run-time arguments. It warns
+  /// of those that cannot be checked, and leaves them out.
+  virtual AccessNumbers findUnproved(std::span<const Argument *const> arguments,
+                                     const Grid &grid) const = 0;
 };
 
 /// Any number of threads may use it.
@@ -88,7 +92,7 @@ public:
 };
 
 inline constexpr auto launchOptions = std::to_array<std::string_view>(
-    {"num_warps", "num_stages", "enable_fp_fusion", "launch_cooperative_grid"});
+    {"num_warps", "num_stages", "enable_fp_fusion", "launch_cooperative_grid", "check_accesses"});
 bool isLaunchOption(std::string_view name);
 
 /// The type that an argument has if its parameter declares none; nothing for a constant.

@@ -8,7 +8,7 @@ namespace tile {
 
 /// The parameters that follow the kernel's own, in this order.
 struct HiddenArguments {
-  /// Points at an `AssertionRecord`, if the kernel has assertions.
+  /// Points at a `FaultRecord`, if the kernel has assertions.
   uint64_t status;
   /// `workspaceBytes` of device memory for each program of the launch, if the kernel needs any.
   uint64_t workspace;
@@ -18,10 +18,15 @@ struct HiddenArguments {
   std::array<uint32_t, 3> firstProgram;
 };
 
-/// Written by a program whose `device_assert` fails.
-struct AssertionRecord {
+/// Written by a program whose `device_assert` or bounds check fails.
+struct FaultRecord {
   uint32_t site; ///< One more than the index into `LaunchDescriptor::sites`; 0 while all is well.
   std::array<uint32_t, 3> program;
+  /// Only a bounds check writes these: one more than the number of the buffer's parameter, and the
+  /// place of the access and the buffer's size in bytes.
+  uint64_t parameter;
+  int64_t offset;
+  uint64_t extent;
 };
 
 /// A place in the source that a run-time error can name.
@@ -66,6 +71,8 @@ struct LaunchDescriptor {
 
   std::string entry;
   std::vector<Slot> parameters;
+  /// For bounds checks, the parameters whose bytes are passed just before the hidden arguments.
+  std::vector<uint32_t> extents;
   uint32_t hiddenOffset = 0;
 
   /// A block is (threadsPerProgram, programs along x, programs along y), with at most
@@ -79,6 +86,7 @@ struct LaunchDescriptor {
   /// An estimate of one program's work in element operations, which decides whether a CPU launch is
   /// worth spreading over threads.
   uint64_t work = 0;
+  /// Bounds checks count too.
   bool hasAssertions = false;
   /// Programs may wait for each other through atomics or volatile loads.
   bool waits = false;
@@ -96,6 +104,7 @@ struct LaunchDescriptor {
   std::vector<TensorMap> tensorMaps;
   std::vector<Site> sites;
 
+  size_t extentsOffset() const { return hiddenOffset - extents.size() * sizeof(uint64_t); }
   size_t packedBytes() const { return hiddenOffset + sizeof(HiddenArguments); }
 };
 

@@ -56,6 +56,9 @@ struct ArgumentFacts {
 /// A type with its facts: `*fp16:16`, `i32:8`, or `i32=1`.
 TILE_API std::string toString(ParameterType type, ArgumentFacts facts);
 
+/// Some of a kernel's loads, stores and atomics, counted in the order of its IR.
+using AccessNumbers = std::vector<uint32_t>;
+
 /// The facts that one variant is specialised on. The defaults assume nothing.
 struct Assumptions {
   std::vector<ArgumentFacts> arguments; ///< One for each run-time parameter.
@@ -64,6 +67,8 @@ struct Assumptions {
   /// No buffer reaches `smallBufferElements` or `smallBufferBytes`, and the programs along x hold
   /// at most 2^31 elements of the largest tile, so offsets fit in 32 bits.
   bool smallBuffers = false;
+  /// These may leave their buffers, and get bounds checks.
+  AccessNumbers unproved;
 
   bool operator==(const Assumptions &) const = default;
 };

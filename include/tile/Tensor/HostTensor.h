@@ -10,6 +10,8 @@ struct TILE_API HostTensor {
   /// `x.npy`, `w.safetensors:KEY`, or `w.safetensors` if it holds one tensor. A `.npy` file in
   /// Fortran's order is put into row-major order, unless `keepsOrder`.
   static HostTensor load(const std::string &path, bool keepsOrder = false);
+  /// The same from the file's bytes, in the file's order.
+  static HostTensor parse(std::string_view bytes, const std::string &path);
   /// `zeros:f32:1000` or `randn:bf16:64x128`; also `ones` and `arange`. `seed` picks the random
   /// stream.
   static HostTensor generate(std::string_view description, uint64_t seed = 0);

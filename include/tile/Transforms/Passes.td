@@ -15,6 +15,17 @@ def SimplifyPass : Tile_KernelPass<"tile-simplify"> {
   }];
 }
 
+def CheckBoundsPass : Tile_KernelPass<"tile-check-bounds"> {
+  let summary = "Mask off and report the elements that lie outside their buffer";
+  let description = [{
+    Expects an inlined kernel without layouts. Each buffer that a checked access may reach adds a
+    parameter with its bytes, and `tile.extents` lists those buffers. The test is a range, so it is
+    made at the ends of each vector, as any mask's is. Pointers made from integers stay unchecked.
+  }];
+  let options = [ListOption<"only", "only", "unsigned",
+                            "The accesses to check, counted from 0 without those to scratch memory; by default all">];
+}
+
 def WidenOffsetsPass : Tile_KernelPass<"tile-widen-offsets"> {
   let summary = "Compute addresses and their masks in 64 bits";
   let description = [{

@@ -141,11 +141,43 @@ void Elements::lowerGridOps(func::FuncOp kernel, ValueRange ids, ValueRange prog
     if (auto check = dyn_cast<AssertOp>(op)) {
       Builder b(op);
       b.when(b.bitNot(check.getCondition()), [&] {
-        ThreadFailOp::create(b, check.getMessageAttr(), status, ids[0], ids[1], ids[2]);
+        ThreadFailOp::create(b, check.getMessageAttr(), status, ids[0], ids[1], ids[2],
+                             ValueRange());
       });
       replaced.insert(op);
     }
+    if (auto report = dyn_cast<ReportOp>(op))
+      lowerReport(report, ids, status);
   });
+}
+
+/// The elements whose offsets rise together are tested by their ends.
+void Elements::lowerReport(ReportOp op, ValueRange ids, Value status) {
+  Builder b(op);
+  const Value mask = op.getMask(), offsets = op.getOffsets();
+  const std::optional<Layout> layout = getLayout(mask.getType());
+  const uint32_t held = layout ? imageOf(layout->registers) : (1U << getIndexBits(mask)) - 1,
+                 rising = held & indices.get(offsets).nonNegativeBits(),
+                 run = layout || rising ? rising : held;
+  Value mayFail = b.boolean(false);
+  for (uint32_t first : getSubsets(held & ~run))
+    mayFail = b.bitOr(mayBeTrue(b, mask, first, run), mayFail);
+  b.when(mayFail, [&] {
+    const SmallVector<Value> first = inColdBranch(b, [&]() -> SmallVector<Value> {
+      Value fails = b.boolean(false), offset = b.i64(0);
+      for (uint32_t index : getSubsets(held)) {
+        offset = b.select(fails, offset, get(offsets, index));
+        fails = b.bitOr(get(mask, index), fails);
+      }
+      return {fails, offset};
+    });
+    b.when(first[0], [&] {
+      ThreadFailOp::create(
+          b, op.getAccessAttr(), status, ids[0], ids[1], ids[2],
+          ValueRange{b.i64(op.getParameter() + int64_t{1}), first[1], op.getExtent()});
+    });
+  });
+  replaced.insert(op);
 }
 
 void Elements::finish(Operation *kernel) {

@@ -60,7 +60,7 @@ public:
   SmallVector<Value> inColdBranch(Builder &b, Builder::Body body);
 
   /// Lowers the ops that depend on the program's place in the grid: `tile.program_id`,
-  /// `tile.num_programs`, and `tile.assert`, which reports that place through `status`.
+  /// `tile.num_programs`, and `tile.assert` and `tile.report`, which write that place to `status`.
   void lowerGridOps(func::FuncOp kernel, ValueRange ids, ValueRange programs, Value status);
 
   /// Gives the scalars that were `set` to their users, and erases the tile ops.
@@ -78,6 +78,7 @@ protected:
   virtual Value combineRun(Builder &b, Value mask, uint32_t first, uint32_t run, bool all);
 
 private:
+  void lowerReport(ReportOp op, ValueRange ids, Value status);
   Value lookUp(Value tile, uint32_t index) const;
   Value test(Builder &b, Value mask, uint32_t first, uint32_t run, bool all);
   Value testComparison(Builder &b, arith::CmpIOp op, uint32_t first, uint32_t run, bool all);

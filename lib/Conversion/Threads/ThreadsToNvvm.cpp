@@ -123,14 +123,22 @@ Value lowerAtomic(Builder &b, ThreadAtomicOp op, unsigned arch) {
 }
 
 /// The first thread that fails takes the record. The host reads it only after the launch has ended.
+/// It is host memory, where atomics are slow, so the others only look.
 void lowerFail(Builder &b, ThreadFailOp op, uint32_t site) {
   Instruction ptx(b);
-  for (Value operand : op->getOperands())
-    ptx.input(operand);
-  ptx.emit("{ .reg .b32 old; .reg .pred first; atom.global.sys.cas.b32 old, [$0], 0, " +
-           Twine(site + 1) +
-           "; setp.eq.b32 first, old, 0; @first st.global.b32 [$0+4], $1; @first st.global.b32 "
-           "[$0+8], $2; @first st.global.b32 [$0+12], $3; exit; }");
+  const std::string record = ptx.input(op.getStatus());
+  std::string text =
+      llvm::formatv("{{ .reg .b32 old; .reg .pred first; ld.volatile.global.b32 old, [{0}]; "
+                    "setp.eq.b32 first, old, 0; @first atom.global.sys.cas.b32 old, [{0}], 0, {1}; "
+                    "setp.eq.b32 first, old, 0;",
+                    record, site + 1);
+  unsigned offset = offsetof(FaultRecord, program);
+  for (Value field : op->getOperands().drop_front()) {
+    text += llvm::formatv(" @first st.global.b{0} [{1}+{2}], {3};", getElementBits(field.getType()),
+                          record, offset, ptx.input(field));
+    offset += getElementBytes(field.getType());
+  }
+  ptx.emit(text + (op.getDetails().empty() ? " exit; }" : " }"));
 }
 
 class ThreadLowering {

@@ -11,6 +11,15 @@ namespace {
 
 using host::SimRegisters;
 
+/// A program that does not look at the old value cannot act on what others have done.
+uint32_t getKind(ThreadAtomicOp op) {
+  auto is = [&](Ordering half) {
+    return op.getOrdering() == half || op.getOrdering() == Ordering::acq_rel;
+  };
+  return host::Write | host::Polls | (is(Ordering::release) ? host::Releases : 0) |
+         (is(Ordering::acquire) && !op->use_empty() ? host::Acquires : 0);
+}
+
 class SimLowering {
 public:
   SimLowering(gpu::GPUFuncOp function, SiteTable &sites) : function(function), sites(sites) {}
@@ -119,7 +128,7 @@ private:
         .Case([&](ThreadLoadOp load) {
           return checkAccess(
                      b, load.getSpace(), load.getAddress(), load.getPredicate(), load.getType(),
-                     load.getIsVolatile() ? host::Polls : 0, load.getOther(),
+                     load.getIsVolatile() ? host::Polls | host::Acquires : 0, load.getOther(),
                      [&](Value pointer) {
                        return SmallVector<Value>{LLVM::LoadOp::create(b, load.getType(), pointer)};
                      })
@@ -135,7 +144,7 @@ private:
         })
         .Case([&](ThreadAtomicOp atomic) {
           return checkAccess(b, atomic.getSpace(), atomic.getAddress(), atomic.getPredicate(),
-                             atomic.getType(), host::Write | host::Polls, b.zero(atomic.getType()),
+                             atomic.getType(), getKind(atomic), b.zero(atomic.getType()),
                              [&](Value pointer) {
                                return SmallVector<Value>{
                                    updateAtomically(b, atomic.getKind(), pointer, atomic.getValue(),

@@ -21,7 +21,7 @@ void hoistScalarsOverCollectives(Block &block) {
   Operation *fence = nullptr;
   DenseSet<Operation *> behind;
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
-    if (!isPlainLoad(op) && !isMemoryEffectFree(&op)) {
+    if (!isPlainLoad(op) && !leavesMemoryAlone(&op)) {
       fence = nullptr;
     } else if (fence && isScalar(op) && llvm::none_of(op.getOperands(), [&](Value operand) {
                  return behind.contains(operand.getDefiningOp());
@@ -43,7 +43,7 @@ StoreOp findSlicedStore(ArrayRef<LoadOp> loads) {
     return nullptr;
   for (Operation *op = loads.front(); op; op = op->getNextNode()) {
     const bool isAccess = isa<StoreOp>(op) || llvm::is_contained(loads, op);
-    if (!isAccess && isScalar(*op) && isMemoryEffectFree(op))
+    if (!isAccess && isScalar(*op) && leavesMemoryAlone(op))
       continue;
     if (!isAccess && !op->hasTrait<OpTrait::Elementwise>() && !isa<arith::ConstantOp, SplatOp>(op))
       return nullptr;
@@ -78,7 +78,7 @@ DenseMap<Operation *, LoadGroup> scheduleLoads(Block &block) {
       if (hasCombined && first)
         behindCollective.push_back(first);
     } else if (op.getNumRegions() > 0 || op.hasTrait<OpTrait::IsTerminator>() ||
-               !isMemoryEffectFree(&op)) {
+               !leavesMemoryAlone(&op)) {
       first = nullptr;
       hasCombined |= isa<ReduceOp, ScanOp>(op);
     } else if (first && !waits) {

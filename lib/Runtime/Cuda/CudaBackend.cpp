@@ -116,7 +116,7 @@ void CudaBackend::synchronize() {
   const std::scoped_lock lock(mutex);
   for (const Mailbox &mailbox : mailboxes)
     if (mailbox.record->site)
-      throw assertionError(mailbox.descriptor, std::exchange(*mailbox.record, {}));
+      throw faultError(mailbox.descriptor, std::exchange(*mailbox.record, {}));
   std::erase_if(mailboxes, [](const Mailbox &mailbox) { return mailbox.record.use_count() == 1; });
 }
 
@@ -145,13 +145,13 @@ bool CudaBackend::isCapturing(Stream stream) {
   return api.streamIsCapturing.unchecked(stream.handle, &status) != success || status != 0;
 }
 
-std::shared_ptr<AssertionRecord> CudaBackend::openMailbox(const LaunchDescriptor &descriptor) {
+std::shared_ptr<FaultRecord> CudaBackend::openMailbox(const LaunchDescriptor &descriptor) {
   // It is freed with its context, so that must be one that stays.
   const ContextScope scope(api, {contexts.primary()});
   void *memory = nullptr;
-  api.memHostAlloc(&memory, sizeof(AssertionRecord), hostAllocPortable | hostAllocDeviceMap);
-  std::shared_ptr<AssertionRecord> record(own(memory, api.memFreeHost.unchecked),
-                                          new (memory) AssertionRecord{});
+  api.memHostAlloc(&memory, sizeof(FaultRecord), hostAllocPortable | hostAllocDeviceMap);
+  std::shared_ptr<FaultRecord> record(own(memory, api.memFreeHost.unchecked),
+                                      new (memory) FaultRecord{});
   const std::scoped_lock lock(mutex);
   mailboxes.push_back({record, descriptor});
   return record;

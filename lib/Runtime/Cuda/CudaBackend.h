@@ -51,9 +51,9 @@ public:
             }};
   }
 
-  /// Where a kernel reports a failed assertion: host memory that the GPU writes to. A trap would
-  /// ruin the context.
-  std::shared_ptr<AssertionRecord> openMailbox(const LaunchDescriptor &descriptor);
+  /// Where a kernel reports a failed assertion or check: host memory that the GPU writes to. A trap
+  /// would ruin the context.
+  std::shared_ptr<FaultRecord> openMailbox(const LaunchDescriptor &descriptor);
 
   Contexts contexts;
   const Driver &api;
@@ -61,7 +61,7 @@ public:
 
 private:
   struct Mailbox {
-    std::shared_ptr<AssertionRecord> record;
+    std::shared_ptr<FaultRecord> record;
     LaunchDescriptor descriptor;
   };
 

@@ -10,7 +10,7 @@ namespace {
 
 struct Code {
   std::shared_ptr<void> library;
-  std::shared_ptr<AssertionRecord> assertions;
+  std::shared_ptr<FaultRecord> faults;
   std::shared_ptr<void> mapBase;
 };
 
@@ -42,7 +42,7 @@ public:
         throw Error("cannot load kernel '" + descriptor.entry + "': out of memory");
     }
     if (descriptor.hasAssertions)
-      code->assertions = gpu.openMailbox(descriptor);
+      code->faults = gpu.openMailbox(descriptor);
   }
 
   ~CudaExecutable() override {
@@ -61,7 +61,7 @@ public:
       isCaptured = true;
 
     HiddenArguments hidden = hiddenArgumentsFor(request.grid);
-    hidden.status = addressOf(code->assertions.get());
+    hidden.status = addressOf(code->faults.get());
     std::shared_ptr<void> workspace;
     if (descriptor.workspaceBytes) {
       workspace = gpu.allocateOn(request.stream,
@@ -114,6 +114,8 @@ private:
     parameters.clear();
     for (const LaunchDescriptor::Slot &slot : descriptor.parameters)
       parameters.push_back(packed + slot.offset);
+    for (size_t i = 0; i < descriptor.extents.size(); ++i)
+      parameters.push_back(packed + descriptor.extentsOffset() + i * sizeof(uint64_t));
     for (size_t offset = 0; offset < sizeof(HiddenArguments);
          offset +=
          offset < offsetof(HiddenArguments, programs) ? sizeof(uint64_t) : sizeof(uint32_t))

@@ -99,8 +99,9 @@ private:
     if (!descriptor.hasAssertions)
       return entry(packed, begin, end, scratch);
     KernelExit exit;
-    if (!exit.run(entry, packed, begin, end, scratch))
-      throw assertionError(descriptor, exit.assertion);
+    exit.run(entry, packed, begin, end, scratch);
+    if (exit.fault.site)
+      throw faultError(descriptor, exit.fault);
   }
 
   std::shared_ptr<void> code;

@@ -31,8 +31,14 @@ void HostBackend::download(void *target, const void *source, size_t bytes) {
 thread_local KernelExit *KernelExit::current = nullptr;
 
 void host::failAssertion(uint32_t site, uint32_t x, uint32_t y, uint32_t z) {
-  KernelExit::current->assertion = {site, {x, y, z}};
+  reportAccess(site, x, y, z, 0, 0, 0);
   KernelExit::current->leave();
+}
+
+void host::reportAccess(uint32_t site, uint32_t x, uint32_t y, uint32_t z, uint64_t parameter,
+                        int64_t offset, uint64_t extent) {
+  if (FaultRecord &first = KernelExit::current->fault; !first.site)
+    first = {site, {x, y, z}, parameter, offset, extent};
 }
 
 } // namespace tile

@@ -21,13 +21,11 @@ public:
 /// A way out of generated code. That code has no unwind tables and owns nothing, so it is left by
 /// `longjmp` and not by an exception.
 struct KernelExit {
-  /// Calls `entry`, and returns false if it was left through `leave`.
-  template <typename Entry, typename... Arguments> bool run(Entry entry, Arguments... arguments) {
+  /// Calls `entry`, which may be left through `leave`.
+  template <typename Entry, typename... Arguments> void run(Entry entry, Arguments... arguments) {
     current = this;
-    if (_setjmp(target) != 0)
-      return false;
-    entry(arguments...);
-    return true;
+    if (_setjmp(target) == 0)
+      entry(arguments...);
   }
 
   [[noreturn]] void leave() { _longjmp(target, 1); }
@@ -36,7 +34,7 @@ struct KernelExit {
   static thread_local KernelExit *current;
 
   std::jmp_buf target;
-  AssertionRecord assertion{};
+  FaultRecord fault{};
 };
 
 } // namespace tile

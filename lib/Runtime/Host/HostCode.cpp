@@ -17,6 +17,7 @@ const void *resolve(const std::string &name) {
   static const std::map<std::string, const void *> own([] {
     std::map<std::string, const void *> symbols = {
         {"tile_fail_assertion", reinterpret_cast<const void *>(&host::failAssertion)},
+        {"tile_report_access", reinterpret_cast<const void *>(&host::reportAccess)},
         {"tile_sim_access", reinterpret_cast<const void *>(&host::simAccess)},
         {"tile_sim_barrier", reinterpret_cast<const void *>(&host::simBarrier)},
         {"tile_sim_copy", reinterpret_cast<const void *>(&host::simCopy)},

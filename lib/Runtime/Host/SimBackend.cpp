@@ -24,13 +24,17 @@ public:
     HiddenArguments hidden = hiddenArgumentsFor(request.grid);
     hidden.workspace = std::bit_cast<uint64_t>(workspace.data());
 
+    RaceDetector races;
+    // Programs that take turns in one block could not be told apart.
+    const unsigned persistentBlocks = request.isChecked ? ~0U >> 1 : 2;
     forEachBlockLaunch(
-        descriptor, request.grid, simulatedMultiprocessors, /*residentBlocks=*/2,
+        descriptor, request.grid, simulatedMultiprocessors, persistentBlocks,
         [&](const BlockLaunch &part) {
           hidden.firstProgram = part.firstProgram;
           std::memcpy(request.packed + descriptor.hiddenOffset, &hidden, sizeof hidden);
           Simulation(descriptor, reinterpret_cast<host::SimEntry>(code.get()), request, part,
-                     {static_cast<std::byte *>(workspace.data()), workspaceBytes})
+                     {static_cast<std::byte *>(workspace.data()), workspaceBytes},
+                     request.isChecked ? &races : nullptr)
               .run();
         });
   }

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace tile {
 namespace {
@@ -19,15 +20,29 @@ bool contains(uint64_t start, size_t extent, uint64_t address, uint32_t bytes) {
   return bytes <= extent && address - start <= extent - bytes;
 }
 
+std::string describeKind(uint32_t kind) {
+  return !(kind & host::Write) ? "load" : kind & host::Polls ? "atomic" : "store";
+}
+
+uint64_t numberOf(std::array<uint32_t, 3> program, const Grid &grid) {
+  return (program[2] * grid[1] + program[1]) * grid[0] + program[0];
+}
+
+std::array<uint32_t, 3> placeOf(uint64_t number, const Grid &grid) {
+  return {static_cast<uint32_t>(number % grid[0]),
+          static_cast<uint32_t>(number / grid[0] % grid[1]),
+          static_cast<uint32_t>(number / grid[0] / grid[1])};
+}
+
 } // namespace
 
 thread_local Simulation *Simulation::current = nullptr;
 
 Simulation::Simulation(const LaunchDescriptor &kernel, host::SimEntry entry,
                        const LaunchRequest &request, const BlockLaunch &launch,
-                       std::span<std::byte> workspace)
+                       std::span<std::byte> workspace, RaceDetector *races)
     : kernel(kernel), entry(entry), request(request), launch(launch), workspace(workspace),
-      checksBounds(!kernel.makesPointers),
+      races(races), checksBounds(!kernel.makesPointers),
       turnOrder(size_t{kernel.threadsPerProgram} * launch.programsPerBlock()) {
   for (size_t i = 0; i < kernel.parameters.size(); ++i)
     if (request.arguments[i]->kind == Argument::Kind::Pointer)
@@ -135,8 +150,9 @@ void Simulation::resume(Thread &thread) {
   KernelExit::current = &fiber.exit;
   fiber.self = std::move(fiber.self).resume();
 
-  if (fiber.exit.assertion.site)
-    throw assertionError(kernel, fiber.exit.assertion);
+  settle();
+  if (fiber.exit.fault.site)
+    throw faultError(kernel, fiber.exit.fault);
   if (fault)
     throw SourceError(*fault);
   if (thread.done)
@@ -226,17 +242,42 @@ const Simulation::Lanes &Simulation::gather(std::span<const uint32_t> words, uin
 
 void Simulation::access(uint64_t address, uint32_t bytes, uint32_t kind, uint32_t site,
                         uint32_t alignment) {
+  settle();
   running->site = site;
   const bool isInside = isInBounds(address, bytes, kind);
-  if (!isInside || (address & ((alignment ? alignment : bytes) - 1)) != 0)
+  if (!fault && (!isInside || (address & ((alignment ? alignment : bytes) - 1)) != 0))
     fault = errorAt(*running,
-                    std::string(isInside ? "misaligned " : "out-of-bounds ") +
-                        (kind & host::Write ? "store" : "load") + " of " + std::to_string(bytes) +
-                        " bytes " +
+                    (isInside ? "misaligned " : "out-of-bounds ") + describeKind(kind) + " of " +
+                        std::to_string(bytes) + " bytes " +
                         (kind & host::Shared ? "in shared memory" : describeAddress(address)));
   madeProgress |= kind == host::Write;
   if (fault || kind & host::Polls)
     yield();
+  if (races && !(kind & host::Shared) &&
+      !contains(std::bit_cast<uint64_t>(workspace.data()), workspace.size(), address, bytes)) {
+    pending = Pending{address, bytes, kind, site};
+    std::memcpy(pending->before.data(), std::bit_cast<const void *>(address), bytes);
+  }
+}
+
+void Simulation::settle() {
+  const std::optional<Pending> made = std::exchange(pending, std::nullopt);
+  if (!made)
+    return;
+  const std::optional<RaceDetector::Race> race =
+      races->add({numberOf(programOf(*running), request.grid), made->site, made->kind},
+                 made->address, made->bytes, made->before.data());
+  if (!race)
+    return;
+  const Site &other = kernel.sites[race->earlier.site];
+  fault = SourceError(
+      runtimeError(kernel.sites[made->site],
+                   "race: " + describeKind(made->kind) + " " + describeAddress(race->address),
+                   programOf(*running))
+          .what() +
+      ("\n" + other.position + ": note: nothing orders it with this " +
+       describeKind(race->earlier.kind) + ", in " +
+       describeProgram(placeOf(race->earlier.program, request.grid)) + other.context));
 }
 
 bool Simulation::isInBounds(uint64_t address, uint32_t bytes, uint32_t kind) const {
@@ -265,21 +306,24 @@ std::string Simulation::describeAddress(uint64_t address) const {
     if (buffer.kind != Argument::Kind::Buffer || distance >= nearest)
       continue;
     nearest = distance;
-    auto size = static_cast<int64_t>(sizeOf(buffer.dtype));
-    description = "at element " +
-                  std::to_string(static_cast<int64_t>(address - buffer.bits) / size) + " of '" +
-                  kernel.parameters[i].name + "', which has " + std::to_string(buffer.bytes / size);
+    description = describePlace(kernel.parameters[i], static_cast<int64_t>(address - buffer.bits),
+                                buffer.bytes);
   }
   return description;
 }
 
-SourceError Simulation::errorAt(const Thread &thread, const std::string &what) const {
+/// For a persistent kernel, the first program of the block.
+std::array<uint32_t, 3> Simulation::programOf(const Thread &thread) const {
   const host::SimRegisters &r = thread.registers;
   const std::array<uint32_t, 3> &first = launch.firstProgram;
-  return runtimeError(kernel.sites[thread.site], what,
-                      {first[0] + r.blockId[0] * r.blockDim[1] + r.threadId[1],
-                       first[1] + r.blockId[1] * r.blockDim[2] + r.threadId[2],
-                       first[2] + r.blockId[2]});
+  if (kernel.isPersistent)
+    return placeOf(r.blockId[0], request.grid);
+  return {first[0] + r.blockId[0] * r.blockDim[1] + r.threadId[1],
+          first[1] + r.blockId[1] * r.blockDim[2] + r.threadId[2], first[2] + r.blockId[2]};
+}
+
+SourceError Simulation::errorAt(const Thread &thread, const std::string &what) const {
+  return runtimeError(kernel.sites[thread.site], what, programOf(thread));
 }
 
 void Simulation::reportStuckThread(const std::string &what) const {

@@ -7,6 +7,7 @@
 #include "../BlockGeometry.h"
 #include "../TensorMaps.h"
 #include "HostBackend.h"
+#include "RaceDetector.h"
 #include "tile/Runtime/HostCalls.h"
 
 #include <boost/context/fiber.hpp>
@@ -21,7 +22,7 @@ namespace tile {
 class Simulation {
 public:
   Simulation(const LaunchDescriptor &kernel, host::SimEntry entry, const LaunchRequest &request,
-             const BlockLaunch &launch, std::span<std::byte> workspace);
+             const BlockLaunch &launch, std::span<std::byte> workspace, RaceDetector *races);
   ~Simulation();
   Simulation(const Simulation &) = delete;
   Simulation &operator=(const Simulation &) = delete;
@@ -94,6 +95,16 @@ private:
   void yield();
   void meet(Rendezvous &rendezvous, uint32_t threads, uint32_t site);
 
+  /// An access that the running thread has been cleared for.
+  struct Pending {
+    uint64_t address;
+    uint32_t bytes, kind, site;
+    std::array<std::byte, 16> before;
+  };
+  /// Hands that access to the race detector, once it has been made.
+  void settle();
+
+  std::array<uint32_t, 3> programOf(const Thread &thread) const;
   bool isInBounds(uint64_t address, uint32_t bytes, uint32_t kind) const;
   std::string describeAddress(uint64_t address) const;
   SourceError errorAt(const Thread &thread, const std::string &what) const;
@@ -104,6 +115,9 @@ private:
   const LaunchRequest &request;
   BlockLaunch launch;
   std::span<std::byte> workspace;
+  /// May be null.
+  RaceDetector *races;
+  std::optional<Pending> pending;
   bool checksBounds;
   std::vector<std::byte> tensorMaps;
 
