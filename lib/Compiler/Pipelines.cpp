@@ -74,7 +74,6 @@ void buildCpuPipeline(OpPassManager &module, unsigned level) {
 void buildNvvmPipeline(OpPassManager &module, unsigned arch) {
   module.addPass(createExpandArithmeticPass({.arch = arch}));
   module.addPass(createThreadsToNvvmPass({.arch = arch}));
-  module.addPass(createSCFToControlFlowPass());
   module.addPass(createGpuToNvvmPass());
 }
 

@@ -1,7 +1,8 @@
 tile_mlir_library(
   TileConversion
   PCH TileLoweringPch
-  SOURCES HostToLlvm.cpp Common/Elements.cpp Common/Host.cpp Common/MaskTests.cpp Common/Registers.cpp
+  SOURCES HostToLlvm.cpp Common/Branches.cpp Common/Elements.cpp Common/Host.cpp Common/MaskTests.cpp
+          Common/Registers.cpp
           Arithmetic/ByteArithmetic.cpp Arithmetic/ExpandArithmetic.cpp Arithmetic/FloatFormats.cpp Arithmetic/MathCalls.cpp
           Threads/GpuToNvvm.cpp Threads/MatrixOpsToNvvm.cpp Threads/MatrixOpsToSim.cpp
           Threads/ThreadsToNvvm.cpp Threads/ThreadsToSim.cpp

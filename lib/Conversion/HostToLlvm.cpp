@@ -1,3 +1,4 @@
+#include "Common/Branches.h"
 #include "Common/Host.h"
 #include "Common/Registers.h"
 
@@ -6,7 +7,6 @@
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 
@@ -62,9 +62,9 @@ LogicalResult lowerRuntimeCalls(ModuleOp module) {
 
 struct HostToLlvmPass : impl::HostToLlvmPassBase<HostToLlvmPass> {
   void runOnOperation() override {
+    lowerToBranches(getOperation());
     const LLVMTypeConverter types(&getContext());
     RewritePatternSet patterns(&getContext());
-    populateSCFToControlFlowConversionPatterns(patterns);
     arith::populateArithToLLVMConversionPatterns(types, patterns);
     cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
     ub::populateUBToLLVMConversionPatterns(types, patterns);

@@ -131,6 +131,16 @@ ArrayRef<int32_t> getChannelStages(func::FuncOp kernel) {
   return stages ? stages.asArrayRef() : ArrayRef<int32_t>();
 }
 
+SmallVector<int64_t> getChannelBytes(func::FuncOp kernel) {
+  SmallVector<int64_t> bytes(getChannelStages(kernel).size());
+  kernel.walk([&](ReceiveOp receive) {
+    bytes.resize(std::max<size_t>(bytes.size(), size_t{receive.getChannel()} + 1));
+    int64_t &most = bytes[receive.getChannel()];
+    most = std::max<int64_t>(most, receive.getType().getBytes());
+  });
+  return bytes;
+}
+
 static bool isPowerOfTwoUpTo(Attribute value, int64_t most) {
   auto integer = dyn_cast<IntegerAttr>(value);
   return integer && integer.getType().isSignlessInteger() && integer.getValue().isPowerOf2() &&

@@ -89,4 +89,9 @@ OpFoldResult ConvertLayoutOp::fold(FoldAdaptor) {
   return getSource().getType() == getType() ? getSource() : nullptr;
 }
 
+bool isTranspose(Operation *op) {
+  auto permute = dyn_cast_if_present<PermuteOp>(op);
+  return permute && (permute.getOrder().equals({1, 0}) || permute.getOrder().equals({0, 2, 1}));
+}
+
 } // namespace tile::ir

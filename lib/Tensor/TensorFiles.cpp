@@ -74,9 +74,11 @@ void fill(HostTensor &tensor, StringRef bytes) {
 HostTensor parseNpy(StringRef bytes) {
   if (take(bytes, npyMagic.size()) != npyMagic)
     throw Malformed{"it is not a .npy file"};
-  const bool isVersion1 = take(bytes, 2).front() == 1;
-  const uint32_t length = isVersion1 ? llvm::support::endian::read16le(take(bytes, 2).data())
-                                     : llvm::support::endian::read32le(take(bytes, 4).data());
+  const unsigned version = *take(bytes, 2).bytes_begin();
+  if (version < 1 || version > 3)
+    throw Malformed{"it has format version " + std::to_string(version) + ", and Tile reads 1 to 3"};
+  const uint32_t length = version == 1 ? llvm::support::endian::read16le(take(bytes, 2).data())
+                                       : llvm::support::endian::read32le(take(bytes, 4).data());
   const StringRef header = take(bytes, length);
   auto field = [&](const std::string &name, const std::string &pattern) {
     llvm::SmallVector<StringRef> groups;

@@ -16,11 +16,27 @@ bool isFarFrom(ArrayRef<int8_t> contiguous, const Layout &layout) {
 
 } // namespace
 
+BitMap findNearBits(AccessOpInterface access, const IndexAnalysis &indices) {
+  BitMap near = indices.getContiguousBits(access);
+  const IndexFacts facts = indices.get(access.getPointer());
+  const unsigned sector =
+      getSectorBits(access) + llvm::Log2_32(getPointeeBytes(access.getPointer()));
+  // The order of the tile is the best guess, unless its first bit is known to be far.
+  if (!near.empty() || facts.bits.empty() || facts.bits.front().zeros < sector)
+    return near;
+  for (auto [number, bit] : llvm::enumerate(facts.bits))
+    if (bit.zeros < sector && bit.step != 0)
+      near.push_back(static_cast<int8_t>(number));
+  return near;
+}
+
 bool coalesces(AccessOpInterface access, const IndexAnalysis &indices, const Layout &layout) {
   if (layout.copyBits())
     return true;
   const BitMap contiguous = indices.getContiguousBits(access);
   const unsigned inSector = getSectorBits(access);
+  if (isa<AtomicOp>(access) && !contiguous.empty() && !layout.threads.empty())
+    return layout.threads.front() == contiguous.front();
   const uint32_t near = imageOf(ArrayRef(layout.threads).take_front(laneBits)) |
                         imageOf(ArrayRef(layout.registers).take_front(inSector));
   return contiguous.empty() || ((imageOf(ArrayRef(contiguous).take_front(inSector)) & ~near) == 0 &&
@@ -55,7 +71,7 @@ std::optional<Layout> widenVectors(AccessOpInterface access, const IndexAnalysis
 }
 
 Layout makeCopyLayout(LoadOp load, const IndexAnalysis &indices, unsigned threadBits) {
-  const BitMap contiguous = indices.getContiguousBits(load), all = identityBits(getIndexBits(load));
+  const BitMap contiguous = findNearBits(load, indices), all = identityBits(getIndexBits(load));
   const unsigned bytes = getElementBytes(load.getType());
   const bool transposes = !contiguous.empty() && contiguous.front() != 0;
   Layout layout;

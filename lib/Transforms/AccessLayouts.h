@@ -5,6 +5,10 @@
 
 namespace tile::ir {
 
+/// The bits along which addresses are consecutive. If there are none, those along which they may
+/// share a sector, which a step that is a multiple of its size rules out.
+BitMap findNearBits(AccessOpInterface access, const IndexAnalysis &indices);
+
 /// Whether neighbouring addresses are in one thread or in neighbouring lanes. A tile that threads
 /// hold copies of is small, and costs less to access badly than to convert.
 bool coalesces(AccessOpInterface access, const IndexAnalysis &indices, const Layout &layout);

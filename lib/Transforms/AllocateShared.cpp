@@ -55,11 +55,10 @@ struct Channel {
 };
 
 SmallVector<Channel> findChannels(func::FuncOp kernel) {
-  SmallVector<Channel> channels;
+  auto channels =
+      llvm::map_to_vector(getChannelBytes(kernel), [](int64_t bytes) { return Channel{bytes}; });
   kernel.walk([&](ReceiveOp receive) {
-    channels.resize(std::max<size_t>(channels.size(), receive.getChannel() + 1));
     Channel &channel = channels[receive.getChannel()];
-    channel.bytes = std::max<int64_t>(channel.bytes, receive.getType().getBytes());
     // A tile that an inner loop uses is needed for long, and its successor not soon.
     auto loop = receive->getParentOfType<LoopLikeOpInterface>();
     channel.wantsStages |= loop && llvm::all_of(receive->getUsers(), [&](Operation *user) {

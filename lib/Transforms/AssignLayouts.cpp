@@ -15,7 +15,6 @@
 namespace tile::ir {
 
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
-#include "tile/Dialect/MmaLayouts.h"
 #include "tile/Transforms/Passes.h.inc"
 
 namespace {
@@ -67,6 +66,8 @@ public:
                                     .bits[indices.getContiguousBits(access).front()]
                                     .isGuarded)
           continue;
+        if (isa<AtomicOp>(op) && isRare(access))
+          continue;
         const unsigned allowed = kernel->hasAttr(attr::rotated)
                                      ? llvm::Log2_64(getInteger(kernel, attr::rotated))
                                      : indices.getVectorBits(access);
@@ -78,9 +79,7 @@ public:
       if (isa<StashOp, UnstashOp>(op))
         vectorBits.try_emplace(getIndexBits(getDomain(op)),
                                llvm::Log2_32(widestAccess / getElementBytes(getDomain(op))));
-    threadBits = kernel->hasAttr(attr::threads)
-                     ? llvm::Log2_64(getInteger(kernel, attr::threads))
-                     : chooseThreadBits(kernel, vectorBits.lookup(getLargestIndexBits(kernel)));
+    threadBits = chooseThreadBits(kernel, vectorBits.lookup(getLargestIndexBits(kernel)));
   }
 
   void decide() {
@@ -94,7 +93,9 @@ public:
     spread();
 
     auto priority = [&](Operation *op) {
-      const std::optional<BitMap> order = getMemoryOrder(op);
+      auto access = dyn_cast<AccessOpInterface>(op);
+      const std::optional<BitMap> order =
+          access ? indices.getContiguousBits(access) : getMemoryOrder(op);
       return std::pair(getIndexBits(getDomain(op)), order ? order->size() + 1 : 0);
     };
     std::multimap<std::pair<unsigned, size_t>, Operation *, std::greater<>> anchors;
@@ -103,7 +104,8 @@ public:
     for (Operation *op : llvm::make_second_range(anchors)) {
       if (opLayouts.contains(op))
         continue;
-      assign(op, makeLayout(getDomain(op), getMemoryOrder(op).value_or(BitMap())));
+      assign(op,
+             makeLayout(getDomain(op), getMemoryOrder(op).value_or(BitMap()), !isa<AtomicOp>(op)));
       spread();
     }
     for (const Carried &variable : variables) {
@@ -130,19 +132,32 @@ public:
   }
 
 private:
-  /// The index bits along which an op's memory is consecutive; nothing if it touches none.
+  /// Atomics are scalar. One among many accesses takes a conversion, and leaves the others wide.
+  bool isRare(AccessOpInterface atomic) const {
+    constexpr unsigned trips = 8, many = 4;
+    unsigned atomics = 0, others = 0;
+    for (Operation *op : ops)
+      if (isa<AccessOpInterface>(op) &&
+          getIndexBits(getDomain(op)) == getIndexBits(getDomain(atomic)))
+        (isa<AtomicOp>(op) ? atomics : others) +=
+            op->getParentOfType<LoopLikeOpInterface>() ? trips : 1;
+    return others >= many * atomics;
+  }
+
+  /// The index bits along which an op's memory is close together; nothing if it touches none.
   std::optional<BitMap> getMemoryOrder(Operation *op) const {
     if (auto access = dyn_cast<AccessOpInterface>(op))
-      return indices.getContiguousBits(access);
+      return findNearBits(access, indices);
     if (isa<StashOp, UnstashOp>(op))
       return MatrixBits(getDomain(op)).columns;
     return std::nullopt;
   }
 
   /// A thread holds a vector, and neighbouring lanes hold neighbouring vectors.
-  Layout makeLayout(Type type, BitMap order) const {
+  Layout makeLayout(Type type, BitMap order, bool hasVectors = true) const {
     const unsigned bits = getIndexBits(type);
-    const unsigned vector = std::min<unsigned>(order.size(), vectorBits.lookup(bits));
+    const unsigned vector =
+        hasVectors ? std::min<unsigned>(order.size(), vectorBits.lookup(bits)) : 0;
     // After the bits that are known to be contiguous come those that follow them in the tile.
     const unsigned first = order.empty() ? 0 : order.back();
     for (unsigned i : llvm::seq(bits))

@@ -25,6 +25,14 @@ void setMask(AccessOpInterface access, Value mask) {
       [&](auto op) { op.getMaskMutable().assign(mask); });
 }
 
+/// The one address that all of `pointers` are offsets from, or else `pointers`.
+Value findStart(Value pointers) {
+  Value start = pointers;
+  while (isa_and_present<AddPtrOp, SplatOp, HintOp, ShapeOpInterface>(start.getDefiningOp()))
+    start = start.getDefiningOp()->getOperand(0);
+  return isTile(start) ? pointers : start;
+}
+
 class Checker {
 public:
   explicit Checker(func::FuncOp kernel) : kernel(kernel) {}
@@ -46,12 +54,18 @@ public:
                                                                 : "atomic") +
                              " of " + std::to_string(getPointeeBytes(access.getPointer())) +
                              " bytes";
-    for (const Place &place : places) {
-      // A pointer that may come from several buffers is blamed on the nearest.
+    // A pointer that may come from several buffers is blamed on the nearest.
+    const Value start = findStart(access.getPointer());
+    const auto distances = llvm::map_to_vector(buffers, [&](Value buffer) {
+      return measure(b, locate(b, start, cast<BlockArgument>(buffer)));
+    });
+    for (auto [place, distance] : llvm::zip(places, distances)) {
       Value isBlamed = isWrong;
-      for (const Place &other : places)
-        if (&other != &place)
-          isBlamed = b.bitAnd(isBlamed, b.compare(ule, measure(b, place), measure(b, other)));
+      for (Value other : distances) {
+        const Value isNearer = b.compare(sle, distance, other);
+        isBlamed =
+            b.bitAnd(isBlamed, isTile(isNearer) ? isNearer : b.splatLike(mask.getType(), isNearer));
+      }
       ReportOp::create(b, isBlamed, place.offsets, place.extent, place.parameter, what);
     }
     // It would wait for ever for the zero that it gets instead to change.
@@ -87,11 +101,11 @@ private:
             b.compare(uge, offsets, limit)};
   }
 
-  /// How far outside the elements are.
+  /// How far outside the elements are; 0 or less for those inside.
   static Value measure(Builder &b, const Place &place) {
     const Type type = place.offsets.getType();
     return b.make<arith::MaxSIOp>(b.sub(b.zero(type), place.offsets),
-                                  b.sub(place.offsets, b.splatLike(type, place.extent)));
+                                  b.add(b.sub(place.offsets, b.splatLike(type, place.extent)), 1));
   }
 
   func::FuncOp kernel;

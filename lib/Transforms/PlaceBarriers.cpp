@@ -15,14 +15,13 @@ using Pending = llvm::SmallSetVector<std::pair<Operation *, Operation *>, 8>;
 /// An atomic orders only the accesses of its own thread, unless a barrier joins the others to it.
 /// Either may be null; the answer is nothing where addresses have to decide.
 std::optional<bool> needsOrder(AtomicOp first, AtomicOp second) {
-  if (first && !first->use_empty() &&
-      llvm::is_contained({Ordering::acquire, Ordering::acq_rel}, first.getOrdering()))
+  if (first && !first->use_empty() && isAcquire(first.getOrdering()))
     return true;
   if (first && second && first.getKind() == second.getKind() &&
       first.getKind() < AtomicKind::Exchange && first->use_empty() && second->use_empty() &&
       (first == second || second.getOrdering() == Ordering::relaxed))
     return false;
-  if (second && llvm::is_contained({Ordering::release, Ordering::acq_rel}, second.getOrdering()))
+  if (second && isRelease(second.getOrdering()))
     return true;
   return std::nullopt;
 }

@@ -78,11 +78,6 @@ int chooseThreadBits(func::FuncOp kernel, ArrayRef<DotOp> dots, unsigned arch, b
   return std::max({std::min(wanted, most), least, countNeededThreadBits(kernel)});
 }
 
-bool isTranspose(Operation *op) {
-  auto permute = dyn_cast_if_present<PermuteOp>(op);
-  return permute && (permute.getOrder().equals({1, 0}) || permute.getOrder().equals({0, 2, 1}));
-}
-
 /// Turns a reshaped load into a load of the reshaped addresses, so that it can be streamed.
 void absorbReshape(Value factor) {
   while (isTranspose(factor.getDefiningOp()))

@@ -1,5 +1,6 @@
 #include "ProgramSize.h"
 
+#include "tile/Analysis/Carried.h"
 #include "tile/Analysis/Dependence.h"
 #include "tile/Analysis/Recomputable.h"
 #include "tile/Dialect/KernelAttributes.h"
@@ -20,6 +21,11 @@ struct Workload {
   explicit Workload(func::FuncOp kernel) : bits(static_cast<int>(getLargestIndexBits(kernel))) {
     const Recomputable recomputable(kernel);
     kernel.walk([&](Operation *op) {
+      unsigned words = 0;
+      for (const Carried &variable : getCarried(op))
+        if (static_cast<int>(getIndexBits(variable.type())) == bits && !variable.isEntry)
+          words += llvm::divideCeil(getElementBytes(variable.type()), 4);
+      carriedWords = std::max(carriedWords, words);
       if (op->getNumOperands() == 0 || static_cast<int>(getIndexBits(op->getOperand(0))) != bits)
         return;
       const bool isInLoop = op->getParentOfType<LoopLikeOpInterface>() != nullptr;
@@ -52,6 +58,8 @@ struct Workload {
   /// The log2 of the bytes of the widest element that is loaded or stored.
   int elementBits = 0;
   unsigned operations = 0;
+  /// The registers for each element that one loop or branch carries.
+  unsigned carriedWords = 0;
   /// Whether they are reduced or scanned, so that threads have to talk.
   bool combines = false, scans = false;
   /// Whether they are accessed in a loop, which suggests a grid of few programs.
@@ -109,6 +117,10 @@ GpuChunk chooseGpuChunk(func::FuncOp kernel) {
       uint64_t{kept} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements &&
       ((onlyReads && work.elementBits > 1) || hasFullRows(kernel, work)))
     return {whole};
+  // Chunks would send what a loop carries, and what an atomic takes, through scratch memory.
+  if (whole <= alwaysWholeBits + 2 && uint64_t{work.carriedWords} << whole <= residentElements &&
+      (work.carriedWords || llvm::any_of(work.accesses, llvm::IsaPred<AtomicOp>)))
+    return {whole};
   // With 128 bytes of the row for each thread, the rows on a multiprocessor fit its L1 cache.
   constexpr int rowBytesBits = 7;
   const int threads = std::clamp(work.bits + work.elementBits + (kept > 1 ? 1 : 0) - rowBytesBits,
@@ -121,6 +133,8 @@ GpuChunk chooseGpuChunk(func::FuncOp kernel) {
 }
 
 unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
+  if (kernel->hasAttr(attr::threads))
+    return llvm::Log2_64(getInteger(kernel, attr::threads));
   const Workload work(kernel);
   constexpr int warp = laneBits, usualBlock = 8;
   // 16 bytes a thread keep enough loads in flight.
@@ -134,7 +148,8 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
     // Fewer threads have fewer partial results to exchange. Long rows need fewer still, so that
     // several fit on a multiprocessor and overlap each other's waits.
     threads -= (threads > usualBlock && !work.scans) || work.mostlyReads() ? 2 : 1;
-    threads = std::max(std::min(threads, usualBlock + 1), work.bits - 5);
+    threads =
+        std::max(std::min(threads, usualBlock + 1), work.bits - (work.carriedWords > 1 ? 4 : 5));
     threads -= work.mostlyReads() && threads == usualBlock + 1 && work.elementBits < 2 ? 1 : 0;
   } else {
     // A gather waits twice, and with much arithmetic the cost of starting a thread counts.

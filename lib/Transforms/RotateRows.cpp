@@ -86,6 +86,8 @@ Value countHead(Builder &b, ArrayRef<Value> start, unsigned length, const IndexA
   return b.bitAnd(b.sub(b.i32(0), position), length - 1);
 }
 
+bool isWidened(Operation *user) { return isa<arith::ExtSIOp>(user); }
+
 void rotate(func::FuncOp kernel, ArangeOp index) {
   const IndexAnalysis indices(kernel);
   unsigned length = widestAccess;
@@ -109,16 +111,31 @@ void rotate(func::FuncOp kernel, ArangeOp index) {
   if (accesses.empty() || length <= widestAccess / 4)
     return;
 
-  Builder b(index->getNextNode());
+  // An extension of the rotated index would need a guard, so a wide index is rotated by itself.
+  const auto widened = llvm::to_vector(llvm::make_filter_range(index->getUsers(), isWidened));
+  Operation *last = index;
+  for (Operation *user : widened)
+    user->moveAfter(std::exchange(last, user));
+  Builder b(last->getNextNode());
   const Value head = countHead(b, getRowStart(accesses.back(), index), length, indices);
   if (!head)
     return;
-  auto moved = arith::AddIOp::create(b, index, b.splatLike(index.getType(), head));
-  auto rotated = arith::AndIOp::create(b, moved, b.integer(index.getType(), index.getEnd() - 1));
-  index.getResult().replaceAllUsesExcept(rotated, moved);
-  for (Operation *op : llvm::concat<Operation *>(llvm::to_vector_of<Operation *>(accesses),
-                                                 SmallVector<Operation *>{rotated, kernel}))
-    setInteger(op, attr::rotated, length);
+  auto rotateCopy = [&](Value plain) {
+    const Type type = plain.getType();
+    auto moved = arith::AddIOp::create(
+        b, plain, b.splatLike(type, b.resize(head, getElementBits(type), false)));
+    auto rotated = arith::AndIOp::create(b, moved, b.integer(type, index.getEnd() - 1));
+    setInteger(rotated, attr::rotated, length);
+    plain.replaceUsesWithIf(rotated, [&](OpOperand &use) {
+      return use.getOwner() != moved && !(plain == index && isWidened(use.getOwner()));
+    });
+  };
+  for (Operation *user : widened)
+    rotateCopy(user->getResult(0));
+  rotateCopy(index);
+  setInteger(kernel, attr::rotated, length);
+  for (Operation *access : accesses)
+    setInteger(access, attr::rotated, length);
 }
 
 struct RotateRowsPass : impl::RotateRowsPassBase<RotateRowsPass> {

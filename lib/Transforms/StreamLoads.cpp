@@ -107,9 +107,7 @@ private:
         return Stream{load, false, stash};
       // `tile-plan-dots` makes each transpose just before its stash.
       if (auto stash = dyn_cast_if_present<StashOp>(user->getNextNode());
-          isa<PermuteOp>(user) && stash && stash.getSource() == user->getResult(0) &&
-          cast<PermuteOp>(user).getOrder().front() ==
-              (getShape(load.getType()).size() == 2 ? 1 : 0))
+          isTranspose(user) && stash && stash.getSource() == user->getResult(0))
         return Stream{load, true, stash};
     }
     // Other large tiles of a loop of products, such as packed weights, are worth fetching early
@@ -141,8 +139,13 @@ private:
   /// Stashes share their memory within a block too, so a long unrolled loop keeps its stashes.
   bool isWorthwhile() const {
     const int64_t bytes = llvm::sum_of(llvm::map_range(lastLoads, getBytes));
-    return llvm::any_of(streams, [](const Stream &stream) { return isInLoop(stream.load); }) &&
-           bytes <= getSharedLimit(kernel) * 3 / 4 &&
+    // A loader's few threads would wait for each gather, with no other block beside them.
+    auto gains = [&](Stream stream) {
+      const uint32_t plain = imageOf(indices.getContiguousBits(stream.load)) &
+                             ~indices.get(stream.load.getPointer()).guardedBits();
+      return isInLoop(stream.load) && (plain || indices.getVectorBits(stream.load));
+    };
+    return llvm::any_of(streams, gains) && bytes <= getSharedLimit(kernel) * 3 / 4 &&
            getInteger(kernel, attr::threads) < 1 << maxThreadBits;
   }
 

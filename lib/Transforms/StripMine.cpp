@@ -257,8 +257,9 @@ struct StripMinePass : impl::StripMinePassBase<StripMinePass> {
     if (getLargestIndexBits(kernel) <= chunkBits)
       return markAllAnalysesPreserved();
     stageLargeVariables(kernel, chunkBits);
-    // Scratch memory is the cache on a CPU, and scarce on a GPU.
-    StripMiner(kernel, chunkBits, forCpu ? 3 : 12).run();
+    // Scratch memory is the cache on a CPU. On a GPU it is scarce, and beyond that slow.
+    const bool fitsShared = int64_t{4} << getLargestIndexBits(kernel) <= getSharedLimit(kernel);
+    StripMiner(kernel, chunkBits, forCpu ? 3 : fitsShared ? 12 : 36).run();
   }
 };
 

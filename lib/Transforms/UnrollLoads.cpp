@@ -1,3 +1,4 @@
+#include "ProgramSize.h"
 #include "tile/Dialect/Builder.h"
 #include "tile/Transforms/Passes.h"
 
@@ -25,9 +26,26 @@ bool waitsForLoads(scf::ForOp loop) {
          !loop.getUnsignedCmp();
 }
 
+unsigned countWordBits(Value tile) {
+  return getIndexBits(tile) + (getElementBytes(tile.getType()) > 4 ? 1 : 0);
+}
+
+/// The trips whose tiles a thread can hold at once.
+int64_t chooseFactor(scf::ForOp loop, unsigned threadBits) {
+  unsigned wordBits = threadBits;
+  for (Operation &op : *loop.getBody())
+    if (isa<LoadOp>(op))
+      wordBits = std::max(wordBits, countWordBits(op.getResult(0)));
+  for (Value variable : loop.getResults())
+    wordBits = std::max(wordBits, countWordBits(variable));
+  // Half of a thread's registers, of which a multiprocessor has 2^16.
+  const int budget = 1 << std::min(maxRegisterBits, 15 - threadBits);
+  const int64_t most = std::min(8, budget >> (wordBits - threadBits));
+  return llvm::hasSingleElement(loop.getOps<LoadOp>()) ? most : most / 2;
+}
+
 /// Both new loops count trips, so that no bound can overflow.
-void unroll(scf::ForOp loop) {
-  const int64_t factor = llvm::hasSingleElement(loop.getOps<LoadOp>()) ? 8 : 4;
+void unroll(scf::ForOp loop, int64_t factor) {
   Builder b(loop);
   const Value start = loop.getLowerBound(), step = loop.getStep(), zero = b.zero(start.getType()),
               one = b.integer(start.getType(), 1);
@@ -62,9 +80,15 @@ void unroll(scf::ForOp loop) {
 
 struct UnrollLoadsPass : impl::UnrollLoadsPassBase<UnrollLoadsPass> {
   void runOnOperation() override {
-    getOperation().walk([](scf::ForOp loop) {
-      if (waitsForLoads(loop))
-        unroll(loop);
+    func::FuncOp kernel = getOperation();
+    std::optional<unsigned> threadBits;
+    kernel.walk([&](scf::ForOp loop) {
+      if (!waitsForLoads(loop))
+        return;
+      if (!threadBits)
+        threadBits = chooseThreadBits(kernel, /*vectorBits=*/2);
+      if (const int64_t factor = chooseFactor(loop, *threadBits); factor > 1)
+        unroll(loop, factor);
     });
   }
 };

@@ -295,7 +295,7 @@ void Parser::parseImport(Stmt &stmt) {
   if (isFrom) {
     for (; at(".") || at("..."); ++next)
       import.level += textOf(peek()).size();
-    if (!at("import"))
+    if (!at("import") || !import.level)
       import.module = parseModuleName();
   }
   expect("import");

@@ -4,7 +4,7 @@
 
 // CHECK-LABEL: @copy
 // CHECK-SAME: %[[FROM:[^ ]*]]: i64, %[[TO:[^ ]*]]: i64) attributes {tile.extents = array<i32: 0, 1>}
-// CHECK: %[[INSIDE:.*]] = arith.cmpi ult, %[[OFFSET:.*]], %[[FROM]]
+// CHECK: %[[INSIDE:.*]] = arith.cmpi ult, %[[OFFSET:[^,]*]], %[[FROM]]
 // CHECK: tile.report "load of 4 bytes" at %[[OFFSET]] of 0 with %[[FROM]]
 // CHECK: %[[MASK:.*]] = arith.andi %arg2, %[[INSIDE]]
 // CHECK: tile.load %{{.*}} if %[[MASK]]

@@ -49,9 +49,10 @@ def ThreadsToNvvmPass : Tile_ConversionPass<"tile-threads-to-nvvm"> {
 def GpuToNvvmPass : Tile_ConversionPass<"tile-convert-to-nvvm"> {
   let summary = "Apply upstream's gpu-to-nvvm patterns";
   let description = [{
-    Expects `gpu.func`s with no ops of Tile's and no `scf`. It does what `convert-gpu-to-nvvm` would, in less time.
+    Expects `gpu.func`s with no ops of Tile's. It does what `convert-scf-to-cf` and `convert-gpu-to-nvvm`
+    would, in less time.
   }];
-  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect"];
+  let dependentDialects = ["::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect"];
 }
 
 def ThreadsToSimPass : Tile_ConversionPass<"tile-threads-to-sim"> {

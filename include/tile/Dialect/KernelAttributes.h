@@ -60,6 +60,8 @@ void setTensorMaps(Operation *function, ArrayRef<TensorMap> maps);
 
 /// The stages of each channel of a kernel.
 ArrayRef<int32_t> getChannelStages(func::FuncOp kernel);
+/// The bytes of one stage of each channel.
+SmallVector<int64_t> getChannelBytes(func::FuncOp kernel);
 /// Checks that each stash has its offset, and each channel its stages.
 LogicalResult verifyAllocated(func::FuncOp kernel);
 

@@ -42,14 +42,16 @@ def Tile_ThreadAtomicOp : Tile_Op<"thread_atomic", [
     MemoryEffects<[MemRead, MemWrite]>, AllTypesMatch<["result", "value", "expected"]>]> {
   let summary = "One predicated element of a `tile.atomic`";
   let description = [{
-    Only `cas` looks at `expected`.
+    Only `cas` looks at `expected`. Where a thread has several elements, `element` counts them, and
+    they share the fence of the first.
 
     ```mlir
     %old = tile.thread_atomic max relaxed gpu global %address, %n expecting %n if %flag : i32
     ```
   }];
   let arguments = (ins Tile_AtomicKind:$kind, Tile_Ordering:$ordering, Tile_Scope:$scope, Tile_Space:$space,
-                       I64:$address, Tile_Element:$value, Tile_Element:$expected, I1:$predicate);
+                       I64:$address, Tile_Element:$value, Tile_Element:$expected, I1:$predicate,
+                       OptionalAttr<I32Attr>:$element);
   let results = (outs Tile_Element:$result);
   let assemblyFormat = [{
     $kind $ordering $scope $space $address `,` $value `expecting` $expected `if` $predicate attr-dict `:` type($result)

@@ -65,6 +65,9 @@ struct LinearIndex {
 };
 std::optional<LinearIndex> getLinearIndex(Operation *op);
 
+/// Whether `op` is a `tile.permute` that swaps the rows and columns of matrices. It may be null.
+bool isTranspose(Operation *op);
+
 /// Whether a combiner is one commutative op, which gives the same bits in either order.
 bool isCommutative(Region &combiner);
 
@@ -73,6 +76,13 @@ TypedAttr getUniformConstant(Value value);
 std::optional<int64_t> getConstantInteger(Value value);
 /// Whether `value` is a constant with no bit set.
 bool isZeroConstant(Value value);
+
+inline bool isAcquire(Ordering order) {
+  return order == Ordering::acquire || order == Ordering::acq_rel;
+}
+inline bool isRelease(Ordering order) {
+  return order == Ordering::release || order == Ordering::acq_rel;
+}
 
 /// Whether loads and stores may be moved across `op`.
 inline bool leavesMemoryAlone(Operation *op) { return isa<ReportOp>(op) || isMemoryEffectFree(op); }

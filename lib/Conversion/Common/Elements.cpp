@@ -156,9 +156,13 @@ void Elements::lowerReport(ReportOp op, ValueRange ids, Value status) {
   Builder b(op);
   const Value mask = op.getMask(), offsets = op.getOffsets();
   const std::optional<Layout> layout = getLayout(mask.getType());
+  IndexFacts facts = indices.get(offsets);
+  // A guard seldom fails among neighbours, and often further apart.
+  for (IndexFacts::Bit &bit : facts.bits)
+    if (bit.isGuarded && bit.step >= widestAccess)
+      bit.step.reset();
   const uint32_t held = layout ? imageOf(layout->registers) : (1U << getIndexBits(mask)) - 1,
-                 rising = held & indices.get(offsets).nonNegativeBits(),
-                 run = layout || rising ? rising : held;
+                 rising = held & facts.nonNegativeBits(), run = layout || rising ? rising : held;
   Value mayFail = b.boolean(false);
   for (uint32_t first : getSubsets(held & ~run))
     mayFail = b.bitOr(mayBeTrue(b, mask, first, run), mayFail);

@@ -91,6 +91,18 @@ private:
   SmallVector<std::pair<Value, Value>> scalarResults;
 };
 
+/// Tests a run by its ends alone, and gives up where they do not tell. Its runs are whole tiles,
+/// which are too long to go through.
+class EndTests : public Elements {
+public:
+  using Elements::Elements;
+
+private:
+  Value combineRun(Builder &b, Value, uint32_t, uint32_t, bool all) final {
+    return b.boolean(!all);
+  }
+};
+
 /// The submasks of `bits`, in rising order.
 SmallVector<uint32_t> getSubsets(uint32_t bits);
 

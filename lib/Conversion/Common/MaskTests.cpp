@@ -4,9 +4,9 @@
 namespace tile::ir {
 namespace {
 
-class RangeTests final : public Elements {
+class RangeTests final : public EndTests {
 public:
-  using Elements::Elements;
+  using EndTests::EndTests;
 
   /// With a layout, the test is of the elements that this thread's warp holds.
   void lower(MaskTestOp op, const std::optional<Layout> &layout) {
@@ -33,10 +33,6 @@ private:
     const std::optional<LinearIndex> linear = getLinearIndex(tile.getDefiningOp());
     return linear && !index && !warps.empty() ? getFirstElement(b, *linear, warp, warps)
                                               : Elements::make(b, tile, index);
-  }
-
-  Value combineRun(Builder &b, Value, uint32_t, uint32_t, bool all) override {
-    return b.boolean(!all);
   }
 
   BitMap warps;

@@ -1,5 +1,6 @@
 // Upstream's patterns, without the greedy rewrite and the means to roll back that its own pass
 // spends half its time on.
+#include "Common/Branches.h"
 #include "tile/Conversion/Passes.h"
 #include "tile/Dialect/KernelAttributes.h"
 
@@ -41,6 +42,7 @@ void passTensorMapsByValue(LLVM::LLVMFuncOp function) {
 
 struct GpuToNvvmPass : impl::GpuToNvvmPassBase<GpuToNvvmPass> {
   void runOnOperation() override {
+    lowerToBranches(getOperation());
     LowerToLLVMOptions options(&getContext());
     options.overrideIndexBitwidth(32);
     LLVMTypeConverter types(&getContext(), options);

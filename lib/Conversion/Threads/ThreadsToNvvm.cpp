@@ -101,25 +101,37 @@ Value lowerAtomic(Builder &b, ThreadAtomicOp op, unsigned arch) {
   else if (kind == AtomicKind::Exchange)
     operation = "exch.b" + bits;
 
+  // A result that is not used acquires nothing, and need not be waited for.
+  const bool isUsed = !op->use_empty(), acquires = isUsed && isAcquire(op.getOrdering()),
+             releases = isRelease(op.getOrdering()) && !op.getElement(),
+             isLoop = type.isBF16() && arch < 90;
+  const StringRef scope = stringifyScope(op.getScope());
+  if (isRelease(op.getOrdering()) && op.getElement() == 0U)
+    Instruction(b).emit("fence.acq_rel." + scope + ";");
+  const bool hasResult = isUsed || isLoop || kind >= AtomicKind::Exchange;
+
   const Value value = b.toBits(op.getValue());
   Instruction ptx(b);
-  const std::string old = ptx.result(value.getType()),
+  const std::string old = hasResult ? ptx.result(value.getType()) : "",
                     address = ptx.address(op.getSpace(), op.getAddress());
   const std::string expected = kind == AtomicKind::CompareExchange
                                    ? ptx.input(op.getExpected()) + ", "
                                    : "",
                     operand = ptx.input(value);
   const std::string guard = ptx.guard(op.getPredicate());
-  ptx.preset(0, b.zero(value.getType()));
-  const std::string prefix =
-      llvm::formatv("atom.{0}.{1}.{2}", stringifyOrdering(op.getOrdering()),
-                    stringifyScope(op.getScope()), stringifySpace(op.getSpace()));
-  std::string text = guard + prefix + "." + operation + " " + old + ", " + address + ", " +
-                     expected + operand + ";";
-  if (type.isBF16() && arch < 90)
+  if (hasResult)
+    ptx.preset(0, b.zero(value.getType()));
+  const std::string prefix = llvm::formatv("{0}.{1}.{2}.{3}", hasResult ? "atom" : "red",
+                                           acquires ? (releases ? "acq_rel" : "acquire")
+                                                    : (releases ? "release" : "relaxed"),
+                                           scope, stringifySpace(op.getSpace()));
+  std::string text = guard + prefix + "." + operation + " " + (hasResult ? old + ", " : "") +
+                     address + ", " + expected + operand + ";";
+  if (isLoop)
     text = "{ " + (guard.empty() ? "" : "@!" + guard.substr(1) + "bra done; ") +
            spellBfloatAdd(prefix, old, address, operand) + " done: }";
-  return b.bitcast(ptx.emit(text).front(), type);
+  const SmallVector<Value> results = ptx.emit(text);
+  return hasResult ? b.bitcast(results.front(), type) : nullptr;
 }
 
 /// The first thread that fails takes the record. The host reads it only after the launch has ended.

@@ -13,11 +13,8 @@ using host::SimRegisters;
 
 /// A program that does not look at the old value cannot act on what others have done.
 uint32_t getKind(ThreadAtomicOp op) {
-  auto is = [&](Ordering half) {
-    return op.getOrdering() == half || op.getOrdering() == Ordering::acq_rel;
-  };
-  return host::Write | host::Polls | (is(Ordering::release) ? host::Releases : 0) |
-         (is(Ordering::acquire) && !op->use_empty() ? host::Acquires : 0);
+  return host::Write | host::Polls | (isRelease(op.getOrdering()) ? host::Releases : 0) |
+         (isAcquire(op.getOrdering()) && !op->use_empty() ? host::Acquires : 0);
 }
 
 class SimLowering {

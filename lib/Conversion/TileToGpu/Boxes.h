@@ -17,9 +17,9 @@ struct Box {
   bool mayWrap;
 };
 
-class BoxFinder final : private Elements {
+class BoxFinder final : private EndTests {
 public:
-  explicit BoxFinder(func::FuncOp kernel) : Elements(kernel) {}
+  explicit BoxFinder(func::FuncOp kernel) : EndTests(kernel) {}
 
   std::optional<Box> find(Builder &b, LoadOp load);
 
@@ -33,9 +33,6 @@ private:
   static bool multiply(Stride &stride, Value uniform);
   void applyMask(Builder &b, Value mask, ArrayRef<int8_t> rows, ArrayRef<int8_t> columns,
                  Value &holds, std::array<Value, 2> &counts);
-  Value combineRun(Builder &b, Value, uint32_t, uint32_t, bool all) override {
-    return b.boolean(!all);
-  }
 };
 
 /// For one warp: starts the copies of a box to a stage in shared memory, whose mbarrier is at

@@ -28,12 +28,11 @@ Channels::Channels(Program &kernel) : kernel(kernel) {
   auto reserve = [&](int64_t bytes) {
     return static_cast<int64_t>(std::exchange(kernel.sharedBytes, kernel.sharedBytes + bytes));
   };
-  for (int32_t stages : getChannelStages(kernel.kernel))
+  for (auto [stages, bytes] :
+       llvm::zip(getChannelStages(kernel.kernel), getChannelBytes(kernel.kernel))) {
     channels.push_back({stages});
-  kernel.kernel.walk([&](ReceiveOp op) {
-    int64_t &bytes = channels[op.getChannel()].bytes;
-    bytes = std::max<int64_t>(bytes, op.getType().getBytes());
-  });
+    channels.back().bytes = bytes;
+  }
   for (Channel &channel : channels)
     channel.start = reserve(channel.stages * channel.bytes);
   for (Channel &channel : channels)

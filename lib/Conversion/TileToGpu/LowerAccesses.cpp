@@ -45,27 +45,26 @@ Value isAnyCut(Builder &b, ArrayRef<Moved *> all) {
   return isCut;
 }
 
+/// The consecutive bits of an access, up to `most`, as far as they are among `held`.
+BitMap findVector(const Program &program, AccessOpInterface op, uint32_t held, size_t most) {
+  const BitMap contiguous = program.indices.getContiguousBits(op);
+  return BitMap(ArrayRef(contiguous).take_front(most).take_while([&](int8_t bit) {
+    return held >> bit & 1;
+  }));
+}
+
 class Access {
 public:
   Access(Program &program, Builder &b, AccessOpInterface op, Space space, Slice slice)
       : op(op), program(program), b(b), space(space),
         element(getElementTypeOrSelf(getPointeeType(op.getPointer().getType()))) {
     const Layout layout = program.layoutOf(op.getPointer());
-    BitMap vector = program.indices.getContiguousBits(op);
-    vector.truncate(op.signals()
-                        ? 0
-                        : std::min<size_t>(vector.size(),
-                                           llvm::Log2_32(widestAccess / getElementBytes(element))));
     // The ends of a rotated row are sure to be cut, so a way for whole runs would only add code.
-    if (program.kernel->hasAttr(attr::rotated) &&
-        program.indices.get(op.getPointer()).guardedBits())
-      vector.clear();
-    vector.erase(llvm::find_if(vector,
-                               [&](int8_t bit) {
-                                 return !llvm::is_contained(layout.registers, bit) ||
-                                        slice.bits >> bit & 1;
-                               }),
-                 vector.end());
+    const bool isScalar = op.signals() || (program.kernel->hasAttr(attr::rotated) &&
+                                           program.indices.get(op.getPointer()).guardedBits());
+    const BitMap vector =
+        findVector(program, op, imageOf(layout.registers) & ~slice.bits,
+                   isScalar ? 0 : llvm::Log2_32(widestAccess / getElementBytes(element)));
     if (auto load = dyn_cast<LoadOp>(op.getOperation()); load && !op.signals()) {
       repeated = imageOf(layout.registers) & ~slice.bits;
       for (Value operand : load->getOperands()) {
@@ -326,11 +325,8 @@ LogicalResult lowerLoads(Program &program, Operation *before, ArrayRef<LoadOp> l
 }
 
 bool canCopy(const Program &program, LoadOp op) {
-  const Layout layout = program.layoutOf(op);
-  BitMap vector = program.indices.getContiguousBits(op);
-  vector.truncate(program.indices.getVectorBits(op));
-  vector = BitMap(ArrayRef(vector).take_while(
-      [&](int8_t bit) { return llvm::is_contained(layout.registers, bit); }));
+  const BitMap vector = findVector(program, op, imageOf(program.layoutOf(op).registers),
+                                   program.indices.getVectorBits(op));
   return (!op.getOther() || isZeroConstant(op.getOther())) &&
          vector == identityBits(vector.size()) &&
          1 << vector.size() <= getShape(op.getType()).back() &&
@@ -418,13 +414,15 @@ LogicalResult lowerAtomic(Program &program, AtomicOp op) {
   const Layout layout = program.layoutOf(op);
   const Value isWriter = program.isFirstCopy(b, layout);
   Held held;
-  for (uint32_t index : Program::getRegisters(layout)) {
+  const SmallVector<uint32_t> registers = Program::getRegisters(layout);
+  for (auto [number, index] : llvm::enumerate(registers)) {
     const Value value = program.get(op.getValue(), index),
                 expected = op.getExpected() ? program.get(op.getExpected(), index) : value;
-    held[index] = {
-        ThreadAtomicOp::create(b, op.getKind(), op.getOrdering(), op.getScope(), *space,
-                               program.get(op.getPointer(), index), value, expected,
-                               b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), isWriter))};
+    held[index] = {ThreadAtomicOp::create(
+        b, op.getKind(), op.getOrdering(), op.getScope(), *space,
+        program.get(op.getPointer(), index), value, expected,
+        b.bitAnd(program.isAllTrue(b, op.getMask(), index, 0), isWriter),
+        registers.size() > 1 ? b.getI32IntegerAttr(static_cast<int32_t>(number)) : nullptr)};
   }
   if (!op->use_empty())
     program.setHeld(op.getResult(), shareWithCopies(program, b, held, layout));

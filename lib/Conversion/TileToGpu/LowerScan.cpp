@@ -14,9 +14,11 @@ public:
 
   void lower() {
     const Value input = op.getInputs().front();
-    const Layout layout = program.layoutOf(input);
     const uint32_t axis = bitsOfAxis(getShape(input.getType()), op.getAxis());
+    const Layout given = program.layoutOf(input), layout = chooseLayout(given, axis);
     Held held = program.getHeld(op.getInputs());
+    if (layout != given)
+      held = exchange(program, b, held, given, layout);
 
     // A thread's neighbouring elements are scanned in place, which keeps no partial results alive.
     uint32_t rest = axis;
@@ -40,10 +42,31 @@ public:
       for (uint32_t offset : offsets)
         held[first | offset] = extend(before.at(first), held[first | offset], exists);
     }
-    program.setHeld(op.getResults(), held);
+    program.setHeld(op.getResults(),
+                    layout == given ? held : exchange(program, b, held, layout, given));
   }
 
 private:
+  /// Each run of a thread's elements is scanned across the lanes by itself. If there are many, it
+  /// costs less to make them one run, through shared memory.
+  Layout chooseLayout(const Layout &given, uint32_t axis) {
+    constexpr int manyRunBits = 2;
+    constexpr int64_t maxBytes = 32 << 10;
+    const uint32_t lanes = imageOf(ArrayRef(given.threads).take_front(laneBits)) & axis;
+    int64_t bytes = 0;
+    for (Value input : op.getInputs())
+      bytes += int64_t{getElementBytes(input.getType())} << getIndexBits(input);
+    if (llvm::popcount(lanes) < int{laneBits} - 1 || bytes > maxBytes || given.copyBits() ||
+        llvm::popcount(imageOf(given.registers) & axis & -(lanes & -lanes)) < manyRunBits)
+      return given;
+    Layout layout = given;
+    auto next = static_cast<int8_t>(llvm::countr_zero(axis));
+    for (int8_t &bit : llvm::concat<int8_t>(layout.registers, layout.threads))
+      if (axis >> bit & 1)
+        bit = next++;
+    return layout.isNear(given) ? given : layout;
+  }
+
   /// Whether any element comes before this one, looking at `bits` only.
   Value hasPrefix(const Layout &layout, uint32_t bits, uint32_t index) {
     if ((index ^ flip) & bits & imageOf(layout.registers))
