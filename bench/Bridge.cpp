@@ -27,8 +27,8 @@ struct Call {
 
 extern "C" {
 
-TILE_API const char *benchOpen(Call **call, const char *path, const char *kernel,
-                               const char *device, int64_t x, int64_t y) {
+TILE_API const char *benchOpen(Call **call, const char *path, const char **imports,
+                               const char *kernel, const char *device, const int64_t *grid) {
   return guarded([&] {
     const auto seconds = std::make_shared<double>();
     auto timer = [seconds, start = std::chrono::steady_clock::now()](std::string_view stage,
@@ -36,8 +36,15 @@ TILE_API const char *benchOpen(Call **call, const char *path, const char *kernel
       if (stage == "generate code")
         *seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
-    const auto module = tile::Module::fromFile(path, {.timer = timer});
-    *call = new Call{module, module.kernel(kernel), tile::Device::named(device), {x, y}, seconds};
+    tile::SourceOptions options{.timer = timer};
+    for (; *imports; ++imports)
+      options.importPaths.emplace_back(*imports);
+    const auto module = tile::Module::fromFile(path, options);
+    *call = new Call{module,
+                     module.kernel(kernel),
+                     tile::Device::named(device),
+                     {grid[0], grid[1], grid[2]},
+                     seconds};
   });
 }
 
@@ -68,6 +75,10 @@ TILE_API const char *benchLaunch(Call *call, void *stream, int64_t count, double
     call->kernel.launch([&](const tile::Meta &) { return call->grid; }, call->arguments,
                         {.stream = {stream}});
   });
+}
+
+TILE_API const char *benchWait(Call *call) {
+  return guarded([&] { call->device.synchronize(); });
 }
 
 TILE_API double benchSecondsToCode(Call *call) { return *call->secondsToCode; }

@@ -2,19 +2,29 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 import torch
+from shapes import vary
 from torch import Tensor
 from torch.nn import functional
 
 HERE = Path(__file__).resolve().parent
 DOCUMENTED = HERE.parent / "python-free-dsl" / "kernels"
-Argument: TypeAlias = Tensor | int | float | str | None
 WIDTHS = (32, 64, 128, 781, 1024, 4096, 5121, 32768, 50257)
 OTHER_WIDTHS = (48, 256, 768, 1500, 2048, 3000, 8192, 12345, 16384, 100000)
+
+
+@dataclass
+class Source:
+    """An argument as the language spells it."""
+
+    text: str
+
+
+Argument: TypeAlias = Tensor | int | float | str | Source | None
 
 
 @dataclass
@@ -32,6 +42,10 @@ class Case:
     # Triton gets the best of these.
     warps: tuple[int, ...] = (4,)
     tolerance: float = 0.0
+    imports: tuple[Path, ...] = ()
+
+    def with_checks(self) -> "Case":
+        return replace(self, arguments=self.arguments | {"check_accesses": 1})
 
     def tensors(self) -> dict[str, Tensor]:
         return {name: value for name, value in self.arguments.items() if isinstance(value, Tensor)}
@@ -46,7 +60,8 @@ def name_of(dtype: torch.dtype) -> str:
 
 def describe(size: int) -> str:
     power = round(math.log2(size))
-    return f"2^{power}" + (f"{size - 2**power:+}" if size != 2**power else "")
+    rest = size - 2**power
+    return str(size) if abs(rest) > 9 else f"2^{power}" + (f"{rest:+}" if rest else "")
 
 
 def tolerance_of(dtype: torch.dtype) -> float:
@@ -101,19 +116,19 @@ def documented_cases(dtype: torch.dtype, n: int, start: int = 0) -> Iterator[Cas
 def documented(on_gpu: bool) -> Iterator[Case]:
     if not on_gpu:
         for power in range(10, 27, 2):
-            yield from documented_cases(torch.float32, 2**power + power % 4 // 2)
+            yield from documented_cases(torch.float32, vary(2**power + power % 4 // 2))
         for dtype in (torch.float16, torch.bfloat16, torch.int8):
             yield from documented_cases(dtype, 2**20 + 1)
         return
     for dtype in (torch.float32, torch.float16, torch.bfloat16, torch.int8):
         for n, start in ((2**28, 0), (2**28 + 1, 0), (2**28, 1)):
-            yield from documented_cases(dtype, n, start)
+            yield from documented_cases(dtype, vary(n), start)
 
 
 def sizes(on_gpu: bool) -> Iterator[Case]:
     for dtype in (torch.float32, torch.float16, torch.int8):
         for power in range(10, 27, 2):
-            for n in (2**power, 2**power + 3):
+            for n in (vary(2**power), vary(2**power + 3)):
                 yield from (
                     case for case in documented_cases(dtype, n) if case.kernel in ("add_kernel", "fix_kernel")
                 )
@@ -183,7 +198,7 @@ def fused_cases(dtype: torch.dtype, n: int, on_gpu: bool) -> Iterator[Case]:
 def fused(on_gpu: bool) -> Iterator[Case]:
     for dtype in (torch.float32, torch.float16) if on_gpu else (torch.float32,):
         for n in (
-            (2**12, 1001 * 1001, 2**27, 1001 * 134085)
+            (2**12, 1001 * vary(1001), 4096 * vary(2**15), 1001 * vary(134085))
             if on_gpu
             else (2**10, 2**14, 2**18, 1001 * 1001, 2**22, 2**26)
         ):
@@ -270,7 +285,7 @@ def row_cases(dtype: torch.dtype, height: int, width: int) -> Iterator[Case]:
 
 def rows(on_gpu: bool, widths: tuple[int, ...] = WIDTHS) -> Iterator[Case]:
     for dtype in (torch.float16, torch.float32) if on_gpu else (torch.float32,):
-        for width in widths:
+        for width in map(vary, widths):
             yield from row_cases(dtype, 2 ** (27 if on_gpu else 21) // width, width)
 
 
@@ -311,7 +326,7 @@ def matrix_cases(dtype: torch.dtype, height: int, width: int) -> Iterator[Case]:
         warps=useful_warps(block),
         tolerance=2e-2,
     )
-    if width % 128 == 0:
+    if width == block and width >= 128:
         cos, sin = random(dtype, height, 64), random(dtype, height, 64)
         rope: dict[str, Argument] = {
             "x": x,
@@ -336,7 +351,7 @@ def matrix_cases(dtype: torch.dtype, height: int, width: int) -> Iterator[Case]:
 def matrices(on_gpu: bool) -> Iterator[Case]:
     for dtype in (torch.float16, torch.float32) if on_gpu else ():
         for height, width in ((131072, 1024), (32768, 4096), (8192, 16384), (11001, 12003)):
-            yield from matrix_cases(dtype, height, width)
+            yield from matrix_cases(dtype, vary(height), vary(width))
 
 
 SUITES: dict[str, Callable[[bool], Iterator[Case]]] = {

@@ -13,6 +13,7 @@ import triton
 from cases import HERE, Argument, Case, name_of
 from latency import time_compiles
 from launchers import Bridge, TileLaunch, triton_kernel
+from shapes import vary
 from timing import Times, repeat, time_on_cpu, time_on_gpu
 from torch import Tensor
 from torch.nn import attention, functional
@@ -149,14 +150,21 @@ def contests(suite: str, on_gpu: bool) -> Iterator[Contest]:
         for shape in ((256, 256, 256, False), (1024, 1024, 1024, False), (1000, 3000, 700, True)):
             yield matmul(*shape, torch.float32)
     if suite == "matmul" and on_gpu:
-        yield from (matmul(*shape, torch.bfloat16) for shape in SHAPES)
-        yield matmul(2048, 14336, 4096, True, torch.bfloat16, has_epilogue=True)
+        yield from (
+            matmul(vary(m), vary(n), vary(k), is_linear, torch.bfloat16) for m, n, k, is_linear in SHAPES
+        )
+        yield matmul(vary(2048), vary(14336), vary(4096), True, torch.bfloat16, has_epilogue=True)
     if suite == "other-matmul" and on_gpu:
-        yield from (matmul(*shape, torch.bfloat16) for shape in OTHER_SHAPES)
+        yield from (
+            matmul(vary(m), vary(n), vary(k), is_linear, torch.bfloat16)
+            for m, n, k, is_linear in OTHER_SHAPES
+        )
     if suite == "attention" and on_gpu:
         for heads, length in ((64, 4096), (96, 1500)):
             for size in (64, 128):
-                yield from (flash_attention(heads, length, size, is_causal) for is_causal in (False, True))
+                yield from (
+                    flash_attention(vary(heads), vary(length), size, is_causal) for is_causal in (False, True)
+                )
 
 
 def check(case: Case, launch: Callable[[], object], wanted: Tensor) -> None:

@@ -11,11 +11,18 @@ from types import ModuleType
 from typing import Any
 
 import torch
-from cases import Case, name_of
+from cases import Case, Source, name_of
 from torch import Tensor
 
 # A capsule keeps a pointer to its name.
 NEW_CAPSULE, USED_CAPSULE = b"dltensor", b"used_dltensor_versioned"
+TRITON_NAMES = {torch.bool: "int1", torch.float8_e4m3fn: "float8e4nv", torch.float8_e5m2: "float8e5"}
+
+
+def memory_of(tensor: Tensor) -> Tensor:
+    """All that lies behind its address, since launchers pass views whose strides they do not use."""
+    size = tensor.untyped_storage().nbytes() // tensor.itemsize - tensor.storage_offset()
+    return tensor.data.as_strided((size,), (1,))
 
 
 class Bridge:
@@ -68,29 +75,36 @@ class Bridge:
 class TileLaunch:
     def __init__(self, bridge: Bridge, case: Case, device: str) -> None:
         self.bridge, self.handle = bridge, c_void_p()
-        x, y = (*case.grid, 1)[:2]
-        bridge.call(
-            "benchOpen", byref(self.handle), str(case.path), case.kernel, device, c_int64(x), c_int64(y)
-        )
+        grid = (c_int64 * 3)(*(*case.grid, 1, 1)[:3])
+        imports = (c_char_p * (len(case.imports) + 1))(*map(bytes, case.imports))
+        bridge.call("benchOpen", byref(self.handle), str(case.path), imports, case.kernel, device, grid)
         for name, value in case.arguments.items():
             if isinstance(value, Tensor):
                 bridge.call(
                     "benchAddBuffer",
                     self.handle,
                     name,
-                    "tl." + name_of(value.dtype),
+                    "tl." + TRITON_NAMES.get(value.dtype, name_of(value.dtype)),
                     c_void_p(value.data_ptr()),
-                    c_int64(value.numel()),
+                    c_int64(memory_of(value).numel()),
                 )
             elif isinstance(value, int):
                 bridge.library.benchAddInteger(self.handle, name.encode(), c_int64(value))
             elif isinstance(value, float):
                 bridge.library.benchAddFloat(self.handle, name.encode(), c_double(value))
             else:
-                bridge.call("benchAddConstant", self.handle, name, repr(value))
+                bridge.call(
+                    "benchAddConstant",
+                    self.handle,
+                    name,
+                    value.text if isinstance(value, Source) else repr(value),
+                )
 
     def __call__(self, count: int = 1, stream: int = 0) -> float:
         return self.bridge.timed("benchLaunch", self.handle, c_void_p(stream), count=count)
+
+    def wait(self) -> None:
+        self.bridge.call("benchWait", self.handle)
 
     def seconds_to_code(self) -> float:
         """From opening the source until its PTX was there."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 from launchers import Bridge, TileOperator
+from shapes import vary
 from timing import Timer, Times, repeat, time_launches, time_on_cpu, time_on_gpu
 from torch import Tensor, bfloat16, complex64, float16, float32, float64, int8, int32
 
@@ -170,6 +171,6 @@ def measure_operators(
             0,
         )
     cases = {"operators": tuned_cases, "other-operators": other_cases, "fusion": fusion_cases}.get(suite)
-    for label, (name, make_inputs) in cases(64 if on_gpu else 4).items() if cases else ():
+    for label, (name, make_inputs) in cases(vary(64) if on_gpu else 4).items() if cases else ():
         if re.search(match, label):
             yield label, *measure(bridge, name, make_inputs(), with_peers)

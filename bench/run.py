@@ -1,11 +1,9 @@
 """Times the same kernels under Tile and its peers in one run, checks the outputs, and prints ratios."""
 
 import argparse
-import dataclasses
 import functools
 import os
 import re
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable
@@ -14,11 +12,13 @@ from pathlib import Path
 
 import dots
 import latency
+import shapes
 import torch
 import triton
 from cases import HERE, SUITES, Case
 from launchers import Bridge, TileLaunch, triton_kernel, triton_launch
 from operators import measure_operators
+from report import Report
 from timing import Times, repeat, time_on_cpu, time_on_gpu
 
 NAMES = [*SUITES, "operators", "other-operators", "fusion", "calls", *latency.NAMES, *dots.NAMES]
@@ -43,10 +43,12 @@ def check(case: Case, tile: TileLaunch, reference: Callable[[], object]) -> None
         sys.exit(f"{case.label}: Tile's output is wrong by up to {(got - wanted).abs().max()}")
 
 
-def measure_gpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
+def measure_gpu(bridge: Bridge, case: Case, with_peers: bool, with_checks: bool) -> Times:
     tile = TileLaunch(bridge, case, "cuda")
     source, target = (torch.empty(case.traffic() // 32 * 16, dtype=torch.int8) for _ in range(2))
     launches: dict[str, Callable[[], object]] = {"tile": tile, "copy": lambda: target.copy_(source)}
+    if with_checks:
+        launches["checked"] = TileLaunch(bridge, case.with_checks(), "cuda")
     if with_peers:
         with ThreadPoolExecutor() as pool, triton.AsyncCompileMode(pool):
             for warps in case.warps:
@@ -64,38 +66,18 @@ def measure_gpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
     return times
 
 
-def measure_cpu(bridge: Bridge, case: Case, with_peers: bool) -> Times:
+def measure_cpu(bridge: Bridge, case: Case, with_peers: bool, with_checks: bool) -> Times:
     tile = TileLaunch(bridge, case, "cpu")
     assert case.eager
     check(case, tile, case.eager)
     timers: dict[str, Callable[[int], float]] = {"tile": tile}
+    if with_checks:
+        timers["checked"] = TileLaunch(bridge, case.with_checks(), "cpu")
     if with_peers:
         timers["pytorch"] = functools.partial(repeat, case.eager)
         if loop := bridge.loop(case, torch.get_num_threads()):
             timers["openmp"] = loop
     return time_on_cpu(timers)
-
-
-@dataclasses.dataclass
-class Report:
-    """Each ratio is the peer's time over Tile's, so above 1 Tile is faster."""
-
-    ratios: dict[str, list[float]] = dataclasses.field(default_factory=dict)
-
-    def add(self, label: str, times: Times, traffic: int = 0, operations: int = 0) -> None:
-        line = f"{label:44}{times['tile'] * 1e6:10.2f} us" + (
-            f"{traffic / times['tile'] / 1e9:7.0f} GB/s" if traffic else ""
-        )
-        line += f"{operations / times['tile'] / 1e12:8.3g} TFLOP/s" if operations else ""
-        for peer in sorted(times.keys() - {"tile"}):
-            self.ratios.setdefault(peer, []).append(times[peer] / times["tile"])
-            line += f"   {peer} {self.ratios[peer][-1]:5.2f}"
-        print(line, flush=True)
-
-    def summarize(self) -> None:
-        for peer, ratios in self.ratios.items():
-            mean, least, most = statistics.geometric_mean(ratios), min(ratios), max(ratios)
-            print(f"  against {peer}: geometric mean {mean:.2f}, least {least:.2f}, most {most:.2f}")
 
 
 def main() -> None:
@@ -107,11 +89,14 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--match", default="", help="only the cases whose label has this pattern")
     parser.add_argument("--no-peers", action="store_true", help="time only Tile and the copy")
+    parser.add_argument("--checked", action="store_true", help="also time kernels with their bounds checked")
+    parser.add_argument("--new-shapes", type=int, default=0, metavar="N", help="the Nth set of other sizes")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
     if unknown := set(options.suites) - set(NAMES):
         parser.error(f"there is no suite {unknown.pop()}")
 
+    shapes.draw = options.new_shapes
     on_gpu, bridge = options.device == "cuda", Bridge(options.build)
     torch.set_default_device(options.device)
     torch.set_num_threads(options.threads)
@@ -137,7 +122,9 @@ def main() -> None:
             if re.search(options.match, case.label):
                 report.add(
                     case.label,
-                    (measure_gpu if on_gpu else measure_cpu)(bridge, case, not options.no_peers),
+                    (measure_gpu if on_gpu else measure_cpu)(
+                        bridge, case, not options.no_peers, options.checked
+                    ),
                     case.traffic(),
                 )
         report.summarize()

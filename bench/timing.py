@@ -15,19 +15,23 @@ Timer = Callable[[int], float]
 
 @functools.cache
 def cache_filler() -> torch.Tensor:
-    return torch.empty(2**28, dtype=torch.int8)
+    return torch.empty(2**28, dtype=torch.int8, device="cuda")
 
 
-def time_on_gpu(launches: dict[str, Callable[[], object]], rounds: int) -> Times:
+def time_on_gpu(
+    launches: dict[str, Callable[[], object]], rounds: int, prepare: Callable[[], None] = lambda: None
+) -> Times:
     """Medians, as Triton's `do_bench` takes them, with L2 flushed. The contenders take turns."""
     events = {
         name: [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(rounds)]
         for name in launches
     }
     for launch in launches.values():
+        prepare()
         launch()
     for turn in range(rounds):
         for name, launch in random.sample(list(launches.items()), len(launches)):
+            prepare()
             cache_filler().zero_()
             cache_filler().zero_()
             events[name][turn][0].record()

@@ -19,13 +19,18 @@ config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), lit_config.params["llvm"], os.environ["PATH"]]
 )
 config.environment["TILE_CACHE_DIR"] = ""
-config.environment.update({name: os.environ[name] for name in ("HOME", "CCACHE_DIR") if name in os.environ})
+config.environment.update(
+    {name: os.environ[name] for name in ("HOME", "CCACHE_DIR", "ASAN_OPTIONS") if name in os.environ}
+)
+is_sanitized = "-fsanitize=address" in (build / "CMakeCache.txt").read_text()
 python = os.environ.get("PYTHON", "python3")
 config.substitutions += [
     ("%python", python),
     ("%kernels", str(source / "python-free-dsl" / "kernels")),
     ("%root", str(source)),
     ("%build", str(build)),
+    # AddressSanitizer reserves terabytes of addresses.
+    ("%limit-memory", "true" if is_sanitized else "ulimit -v 2000000"),
 ]
 
 
@@ -35,6 +40,7 @@ def succeeds(*command):
 
 copy = [str(source / "python-free-dsl/kernels/copy.tile"), "x=*fp32", "out=*fp32", "n=i32", "BLOCK_SIZE=4"]
 features = {
+    "asan": is_sanitized,
     "cuda": succeeds("example-add", "cuda"),
     "pytorch": succeeds(python, "-c", "import torch"),
     "assembler": succeeds("tile-compile", *copy, "--emit", "cubin"),

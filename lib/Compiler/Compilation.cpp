@@ -20,6 +20,28 @@ namespace {
 
 template <typename Op> Op getFirst(ModuleOp module) { return *module.getOps<Op>().begin(); }
 
+/// The most ops that lead one to the next, with an error if the kernel is past a limit.
+FailureOr<size_t> measureLongestChain(func::FuncOp kernel) {
+  constexpr size_t maxChain = 32'768, maxOps = 500'000;
+  DenseMap<Operation *, size_t> chains;
+  size_t longest = 0;
+  const WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
+    size_t chain = 0;
+    for (Value operand : op->getOperands())
+      chain = std::max(chain, chains.lookup(operand.getDefiningOp()));
+    for (Region &region : op->getRegions())
+      chain = std::max(chain, region.empty() ? 0 : chains.lookup(region.front().getTerminator()));
+    longest = std::max(longest, chains[op] = chain + 1);
+    if (chains.size() > maxOps)
+      return op->emitError() << "the kernel has more than the limit of " << maxOps << " operations";
+    if (longest > maxChain)
+      return op->emitError() << "more than the limit of " << maxChain
+                             << " operations lead one to the next";
+    return success();
+  });
+  return result.wasInterrupted() ? FailureOr<size_t>(failure()) : longest;
+}
+
 /// Reads what the lowering has left on the kernel's function.
 void readGeometry(ModuleOp module, LaunchDescriptor &descriptor) {
   module.walk<WalkOrder::PreOrder>([&](FunctionOpInterface function) {
@@ -77,6 +99,12 @@ Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel,
     passes.addNestedPass<func::FuncOp>(createSimplifyPass());
   });
   const auto function = getFirst<func::FuncOp>(*module);
+  source->require([&] {
+    constexpr size_t bytesPerOp = 8192;
+    const FailureOr<size_t> chain = measureLongestChain(function);
+    stackBytes = chain.value_or(0) * bytesPerOp;
+    return LogicalResult(chain);
+  });
   required = getAssumptions(function);
   uses = findArgumentUses(function);
   maxSmallGrid = getMaxSmallGrid(function);

@@ -17,6 +17,9 @@ public:
   /// As `TypedKernel`'s. One thread at a time may call it.
   AccessNumbers findUnproved(ArrayRef<const Argument *> arguments, const Grid &grid) const;
 
+  /// The stack that `compile` and `emit` need beyond the usual. Passes recurse along operands.
+  size_t stackBytes = 0;
+
 private:
   std::string explain(const Assumptions &assumptions, const Target &target) const;
   /// Runs the MLIR passes up to `stage`, and fills in the descriptor as they make it known.

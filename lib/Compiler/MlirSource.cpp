@@ -1,4 +1,5 @@
 // Kernels that are already tile IR. Their attributes say what the source's signature said.
+#include "MlirLimits.h"
 #include "Source.h"
 #include "Storage/Digest.h"
 #include "tile/Dialect/KernelAttributes.h"
@@ -6,6 +7,7 @@
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/IR/AsmState.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -20,6 +22,7 @@ public:
         file(std::move(text)) {}
 
   void parse() {
+    checkTextLimits(*file);
     llvm::SourceMgr buffers;
     buffers.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(file->text(), path), SMLoc());
     Block block;
@@ -29,6 +32,8 @@ public:
     block.walk([&](func::FuncOp function) { nameArguments(function, state); });
     module = mlir::detail::constructContainerOpForParserIfNecessary<ModuleOp>(
         &block, context.get(), FileLineColLoc::get(context.get(), path, 1, 1));
+    require([&] { return verify(*module); });
+    checkCallLimits(*this, *module);
     runPasses(*module, buildInlinePipeline);
   }
 

@@ -56,7 +56,10 @@ public:
     return withLargeStack([&] {
       const ir::SourceKernel kernel(source, name);
       const auto [signature, assumptions] = ir::bindRequest(kernel, request);
-      return ir::Instance(source, kernel, signature).emit(assumptions, request.target, stage);
+      const ir::Instance instance(source, kernel, signature);
+      return withLargeStack(
+          [&, &facts = assumptions] { return instance.emit(facts, request.target, stage); },
+          instance.stackBytes);
     });
   }
 

@@ -12,8 +12,7 @@
 namespace tile {
 
 /// False also on a fiber, whose stack is not the thread's.
-static bool hasRoom() {
-  constexpr uintptr_t needed = 4 << 20;
+static bool hasRoom(size_t needed) {
   thread_local const std::pair<uintptr_t, size_t> stack = [] {
     pthread_attr_t attributes;
     void *low = nullptr;
@@ -28,13 +27,13 @@ static bool hasRoom() {
   return left >= needed && left <= stack.second;
 }
 
-void runWithLargeStack(const std::function<void()> &action) {
-  if (hasRoom())
+void runWithLargeStack(const std::function<void()> &action, size_t extraBytes) {
+  if (hasRoom((4 << 20) + extraBytes))
     return action();
   std::packaged_task<void()> task(std::ref(action));
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 16 << 20);
+  pthread_attr_setstacksize(&attributes, (16 << 20) + extraBytes);
   pthread_t thread;
   auto run = [](void *work) -> void * {
     (*static_cast<std::packaged_task<void()> *>(work))();

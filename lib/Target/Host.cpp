@@ -24,6 +24,11 @@ std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &c
     if (level == hostCpuLevel())
       function.addFnAttr("tune-cpu", llvm::sys::getHostCPUName());
   }
+  if (isHuge(*result, /*manyLoops=*/256)) {
+    machine.setOptLevel(llvm::CodeGenOptLevel::None);
+    optimize(*result, machine, "function(early-cse)", timer);
+    return result;
+  }
   // The code is vectorised already; what is left is to clean up and to hoist out of its loops.
   optimize(*result, machine,
            "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,"

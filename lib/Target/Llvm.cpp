@@ -1,6 +1,7 @@
 #include "Llvm.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -66,6 +67,16 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipe
   llvm::ModulePassManager passes;
   check(builder.parsePassPipeline(passes, pipeline));
   passes.run(module, modules);
+}
+
+bool isHuge(const llvm::Module &module, size_t manyLoops) {
+  constexpr size_t manyInstructions = 50'000;
+  return llvm::any_of(module, [&](const llvm::Function &function) {
+    llvm::SmallVector<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>> loops;
+    if (!function.empty())
+      llvm::FindFunctionBackedges(function, loops);
+    return loops.size() > manyLoops || function.getInstructionCount() > manyInstructions;
+  });
 }
 
 std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine,

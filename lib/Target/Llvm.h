@@ -32,6 +32,8 @@ std::unique_ptr<llvm::Module> translate(Operation *module, llvm::LLVMContext &co
                                         const llvm::TargetMachine &machine, const Timer &timer);
 void optimize(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline,
               const Timer &timer);
+/// Whether LLVM's loop and machine passes would take far more than linear time.
+bool isHuge(const llvm::Module &module, size_t manyLoops);
 /// Assembly text or an object file.
 std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine,
                          llvm::CodeGenFileType type, const Timer &timer);

@@ -88,8 +88,11 @@ std::string emitPtx(Operation *module, unsigned arch, const Timer &timer) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   const std::unique_ptr<llvm::TargetMachine> machine = makeMachine(module, arch);
-  return generateCode(*makeModule(module, context, *machine, timer), *machine,
-                      llvm::CodeGenFileType::AssemblyFile, timer);
+  const std::unique_ptr<llvm::Module> code = makeModule(module, context, *machine, timer);
+  // The assembler optimises again anyway.
+  if (isHuge(*code, /*manyLoops=*/64))
+    machine->setOptLevel(llvm::CodeGenOptLevel::None);
+  return generateCode(*code, *machine, llvm::CodeGenFileType::AssemblyFile, timer);
 }
 
 std::string emitGpuLlvm(Operation *module, unsigned arch) {

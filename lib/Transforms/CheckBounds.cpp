@@ -49,6 +49,8 @@ public:
       isInside = b.bitOr(place.isInside, isInside);
       isWrong = b.bitAnd(place.isOutside, isWrong);
     }
+    setMask(access, b.bitAnd(mask, isInside));
+    b.setInsertionPointAfter(access);
     const std::string what = std::string(isa<LoadOp>(access)    ? "load"
                                          : isa<StoreOp>(access) ? "store"
                                                                 : "atomic") +
@@ -72,7 +74,6 @@ public:
     if (access.signals() && !isTile(mask) && !access->use_empty() &&
         access->getParentOfType<scf::WhileOp>())
       AssertOp::create(b, b.bitNot(isWrong), "the address is inside its buffer");
-    setMask(access, b.bitAnd(mask, isInside));
   }
 
   void finish() {
@@ -91,14 +92,29 @@ private:
     }
     const Value offsets =
         b.sub(b.make<PtrCastOp>(type, pointers), b.splatLike(type, b.make<PtrCastOp>(i64, buffer)));
-    // Only a pointer that was cast can straddle the end.
     const int64_t bytes = getPointeeBytes(pointers);
-    const Value limit =
-        b.splatLike(type, bytes <= getPointeeBytes(buffer)
-                              ? extent
-                              : b.make<arith::MaxSIOp>(b.add(extent, 1 - bytes), b.i64(0)));
-    return {buffer.getArgNumber(), offsets, extent, b.compare(ult, offsets, limit),
-            b.compare(uge, offsets, limit)};
+    Value tested = offsets, limit = extent;
+    if (const Value index = findNarrowIndex(pointers, buffer)) {
+      tested = index;
+      limit =
+          b.resize(b.shift(extent, -llvm::countr_zero(static_cast<uint64_t>(bytes))), 32, false);
+    } else if (bytes > getPointeeBytes(buffer)) {
+      // A pointer that was cast can straddle the end.
+      limit = b.make<arith::MaxSIOp>(b.add(extent, 1 - bytes), b.i64(0));
+    }
+    limit = b.splatLike(type, limit);
+    return {buffer.getArgNumber(), offsets, extent, b.compare(ult, tested, limit),
+            b.compare(uge, tested, limit)};
+  }
+
+  /// The 32-bit tile that a gather adds to the buffer itself, which takes half the work to test.
+  Value findNarrowIndex(Value pointers, Value buffer) const {
+    auto add = pointers.getDefiningOp<AddPtrOp>();
+    auto base = add ? add.getBase().getDefiningOp<SplatOp>() : nullptr;
+    return base && base.getScalar() == buffer && getElementBits(add.getOffset().getType()) == 32 &&
+                   kernel->hasAttr(attr::smallBuffers)
+               ? add.getOffset()
+               : nullptr;
   }
 
   /// How far outside the elements are; 0 or less for those inside.

@@ -1,3 +1,4 @@
+#include "tile/Analysis/Carried.h"
 #include "tile/Analysis/Dependence.h"
 #include "tile/Dialect/Builder.h"
 #include "tile/Transforms/Passes.h"
@@ -33,6 +34,10 @@ public:
 
   void visit(Region &region, Pending &pending) {
     for (Operation &op : region.getOps()) {
+      // Each access is compared with all that are pending. One barrier among so many costs little.
+      constexpr size_t maxPending = 256;
+      if (pending.size() > maxPending && (isa<AccessOpInterface>(op) || isControlFlow(&op)))
+        synchronizeBefore(&op, pending);
       if (isa<BarrierOp>(op))
         pending.clear();
       else if (isa<AccessOpInterface, StashOp>(op) || readsStash(&op))

@@ -80,6 +80,12 @@ bool hasFullRows(func::FuncOp kernel, const Workload &work) {
   });
 }
 
+bool hasVectors(func::FuncOp kernel, const Workload &work) {
+  const IndexAnalysis indices(kernel);
+  return llvm::all_of(work.accesses,
+                      [&](AccessOpInterface access) { return indices.getVectorBits(access) > 0; });
+}
+
 /// The most of the largest tiles that are kept across a reduction.
 unsigned countKeptTiles(func::FuncOp kernel, int bits) {
   const Recomputable recomputable(kernel);
@@ -107,15 +113,23 @@ GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   // A kernel with dots gets as many threads as its tiles need.
   if (whole <= alwaysWholeBits + (work.combines ? 0 : 1) || containsOp<DotOp>(kernel))
     return {whole};
-  // Registers are fastest for a row that fills its tile, up to half of a multiprocessor's. A row
-  // that does not fill it would waste them, and is read again from the cache in chunks instead.
+  // Registers are fastest for a row that fills its tile, up to half of a multiprocessor's.
   constexpr uint64_t residentElements = 1 << 15;
   const unsigned kept = countKeptTiles(kernel, work.bits);
-  const bool onlyReads =
-      llvm::none_of(work.accesses, [](AccessOpInterface access) { return access.writes(); });
-  if (work.combines &&
-      uint64_t{kept} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements &&
-      ((onlyReads && work.elementBits > 1) || hasFullRows(kernel, work)))
+  const bool fits =
+      work.combines &&
+      uint64_t{kept} << (work.bits + std::max(work.elementBits - 2, 0)) <= residentElements;
+  if (fits && hasFullRows(kernel, work))
+    return {whole};
+  // Any other row wastes some, which costs less than reading it again only if its elements are
+  // wide. Fewer threads then let more rows share a multiprocessor.
+  if (fits && work.elementBits > 1 && !work.loops &&
+      (!work.scans || (whole <= alwaysWholeBits + 2 && hasVectors(kernel, work)))) {
+    const unsigned threads = std::max(whole - 5, kept > 1 || work.elementBits > 2 ? 9U : 8U);
+    return {whole, kernel->hasAttr(attr::numWarps) ? 0 : 1U << (threads - laneBits)};
+  }
+  if (fits && work.elementBits > 1 &&
+      llvm::none_of(work.accesses, [](AccessOpInterface access) { return access.writes(); }))
     return {whole};
   // Chunks would send what a loop carries, and what an atomic takes, through scratch memory.
   if (whole <= alwaysWholeBits + 2 && uint64_t{work.carriedWords} << whole <= residentElements &&

@@ -13,7 +13,7 @@ unsigned chooseCpuChunk(func::FuncOp kernel);
 
 struct GpuChunk {
   unsigned bits;
-  /// The warps that the chunk was chosen for; 0 if the tiles stay whole.
+  /// The warps that the chunk was chosen for; 0 leaves them open.
   unsigned warps = 0;
 };
 GpuChunk chooseGpuChunk(func::FuncOp kernel);

@@ -251,7 +251,7 @@ struct StripMinePass : impl::StripMinePassBase<StripMinePass> {
     const unsigned chunkBits = chunk    ? llvm::Log2_32(chunk)
                                : forCpu ? chooseCpuChunk(kernel)
                                         : forGpu.bits;
-    // The author's hint was for whole tiles.
+    // Where there are chunks, the author's hint was for whole tiles.
     if (forGpu.warps)
       setInteger(kernel, attr::numWarps, forGpu.warps);
     if (getLargestIndexBits(kernel) <= chunkBits)

@@ -38,8 +38,11 @@ void compileKernels(const Module &module, size_t choice) {
       if (const Parameter &one = source.parameters[i]; !one.defaultValue && !one.type)
         request.parameters[source.parameterNames[i]] =
             makeUpArgument(source.parameterNames[i], one);
+    // Most of the time would go to LLVM, which has no instrumentation.
     module.compile(name, request,
-                   request.target.kind == DeviceKind::Cuda ? Stage::Ptx : Stage::Llvm);
+                   request.target.kind != DeviceKind::Cuda ? Stage::Llvm
+                   : choice & 48                           ? Stage::Nvvm
+                                                           : Stage::Ptx);
   }
 }
 

@@ -5,9 +5,9 @@
 // CHECK-LABEL: @copy
 // CHECK-SAME: %[[FROM:[^ ]*]]: i64, %[[TO:[^ ]*]]: i64) attributes {tile.extents = array<i32: 0, 1>}
 // CHECK: %[[INSIDE:.*]] = arith.cmpi ult, %[[OFFSET:[^,]*]], %[[FROM]]
-// CHECK: tile.report "load of 4 bytes" at %[[OFFSET]] of 0 with %[[FROM]]
 // CHECK: %[[MASK:.*]] = arith.andi %arg2, %[[INSIDE]]
 // CHECK: tile.load %{{.*}} if %[[MASK]]
+// CHECK: tile.report "load of 4 bytes" at %[[OFFSET]] of 0 with %[[FROM]]
 // CHECK: tile.report "store of 4 bytes" at %{{.*}} of 1 with %[[TO]]
 // ONLY-LABEL: @copy
 // ONLY-SAME: tile.extents = array<i32: 1>

@@ -40,9 +40,15 @@ private:
 };
 
 bool isMadeInOrder(Value tile) {
-  Operation *op = tile.getDefiningOp();
-  return op && !isa<ShapeOpInterface>(op) &&
-         llvm::all_of(llvm::make_filter_range(op->getOperands(), isTile), isMadeInOrder);
+  SetVector<Value> parts;
+  parts.insert(tile);
+  for (size_t next = 0; next < parts.size(); ++next) {
+    Operation *op = Value(parts[next]).getDefiningOp();
+    if (!op || isa<ShapeOpInterface>(op))
+      return false;
+    parts.insert_range(llvm::make_filter_range(op->getOperands(), isTile));
+  }
+  return true;
 }
 
 /// The one layout of the branches that a test chooses between, if warps need not agree on the

@@ -196,6 +196,20 @@ Companions prepare(func::FuncOp kernel) {
   return registers;
 }
 
+/// An op becomes one for each of a thread's elements, and all of those have to fit in memory.
+LogicalResult verifySize(func::FuncOp kernel) {
+  constexpr size_t maxThreadOps = 1'000'000;
+  size_t count = 0;
+  kernel.walk([&](Operation *op) {
+    for (Type type : op->getResultTypes())
+      count += getLayout(type).value_or(Layout()).registerCount();
+  });
+  return count <= maxThreadOps ? success()
+                               : kernel.emitError()
+                                     << "each thread would have more than the limit of "
+                                     << maxThreadOps << " operations";
+}
+
 /// Checks what no single op's verifier can.
 LogicalResult verifyTeam(func::FuncOp kernel, func::FuncOp loader) {
   if (failed(verifyKernel(kernel, Layouts::Present)) || failed(verifyAllocated(kernel)) ||
@@ -220,7 +234,7 @@ LogicalResult distribute(func::FuncOp kernel, gpu::GPUModuleOp module) {
   const auto name = kernel->getAttrOfType<FlatSymbolRefAttr>(attr::loader);
   const auto loader =
       name ? SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(kernel, name) : nullptr;
-  if (failed(verifyTeam(kernel, loader)))
+  if (failed(verifyTeam(kernel, loader)) || failed(verifySize(kernel)))
     return failure();
   const bool waits = describeKernel(kernel).waits;
   Companions registers = prepare(kernel);

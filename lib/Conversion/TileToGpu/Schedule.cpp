@@ -23,7 +23,8 @@ void hoistScalarsOverCollectives(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
     if (!isPlainLoad(op) && !leavesMemoryAlone(&op)) {
       fence = nullptr;
-    } else if (fence && isScalar(op) && llvm::none_of(op.getOperands(), [&](Value operand) {
+    } else if (fence && isScalar(op) && !isa<ReportOp>(op) &&
+               llvm::none_of(op.getOperands(), [&](Value operand) {
                  return behind.contains(operand.getDefiningOp());
                })) {
       op.moveBefore(fence);
@@ -66,8 +67,10 @@ DenseMap<Operation *, LoadGroup> scheduleLoads(Block &block) {
   bool hasCombined = false;
   DenseSet<Operation *> waiting;
   for (Operation &op : llvm::make_early_inc_range(block)) {
-    const bool waits = llvm::any_of(
-        op.getOperands(), [&](Value operand) { return waiting.contains(operand.getDefiningOp()); });
+    // A report is a branch, which no load should have to wait for.
+    const bool waits = isa<ReportOp>(op) || llvm::any_of(op.getOperands(), [&](Value operand) {
+                         return waiting.contains(operand.getDefiningOp());
+                       });
     if (isPlainLoad(op) && first && !waits) {
       op.moveAfter(groups[first].loads.back());
       groups[first].loads.push_back(cast<LoadOp>(op));
