@@ -6,6 +6,7 @@
 #include "tile/Analysis/Remarks.h"
 #include "tile/Conversion/Passes.h"
 #include "tile/Runtime/Backend.h"
+#include "tile/Runtime/Stack.h"
 #include "tile/Target/Host.h"
 #include "tile/Target/Ptx.h"
 #include "tile/Transforms/Passes.h"
@@ -174,11 +175,14 @@ OwningOpRef<ModuleOp> Instance::lower(const Assumptions &assumptions, const Targ
 
 CompiledKernel Instance::compile(const Assumptions &assumptions, const Target &target) const {
   CompiledKernel kernel;
-  const OwningOpRef<ModuleOp> variant = lower(assumptions, target, Stage::Ptx, kernel.descriptor);
-  if (target.kind == DeviceKind::Cuda)
-    kernel.ptx = emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch, source->timer);
-  else
-    kernel.binary = emitHostObject(*variant, cpuLevelOf(target), source->timer);
+  auto generate = [&] {
+    const OwningOpRef<ModuleOp> variant = lower(assumptions, target, Stage::Ptx, kernel.descriptor);
+    if (target.kind == DeviceKind::Cuda)
+      kernel.ptx = emitPtx(getFirst<gpu::GPUModuleOp>(*variant), target.arch, source->timer);
+    else
+      kernel.binary = emitHostObject(*variant, cpuLevelOf(target), source->timer);
+  };
+  withLargeStack(generate, stackBytes);
   return kernel;
 }
 
@@ -213,11 +217,19 @@ std::string Instance::explain(const Assumptions &assumptions, const Target &targ
 
 std::string Instance::emit(const Assumptions &assumptions, const Target &target,
                            Stage stage) const {
-  const bool isCuda = target.kind == DeviceKind::Cuda;
-  if (!isCuda && stage != Stage::Tile && stage != Stage::Llvm)
+  if (target.kind != DeviceKind::Cuda && stage != Stage::Tile && stage != Stage::Llvm)
     throw Error("code for the host has only the stages 'tile' and 'llvm'");
-  if (stage == Stage::Remarks)
-    return explain(assumptions, target);
+  return withLargeStack(
+      [&] {
+        return stage == Stage::Remarks ? explain(assumptions, target)
+                                       : print(assumptions, target, stage);
+      },
+      stackBytes);
+}
+
+std::string Instance::print(const Assumptions &assumptions, const Target &target,
+                            Stage stage) const {
+  const bool isCuda = target.kind == DeviceKind::Cuda;
   LaunchDescriptor descriptor;
   const OwningOpRef<ModuleOp> variant = lower(assumptions, target, stage, descriptor);
   switch (stage) {

@@ -17,10 +17,8 @@ public:
   /// As `TypedKernel`'s. One thread at a time may call it.
   AccessNumbers findUnproved(ArrayRef<const Argument *> arguments, const Grid &grid) const;
 
-  /// The stack that `compile` and `emit` need beyond the usual. Passes recurse along operands.
-  size_t stackBytes = 0;
-
 private:
+  std::string print(const Assumptions &assumptions, const Target &target, Stage stage) const;
   std::string explain(const Assumptions &assumptions, const Target &target) const;
   /// Runs the MLIR passes up to `stage`, and fills in the descriptor as they make it known.
   OwningOpRef<ModuleOp> lower(const Assumptions &assumptions, const Target &target, Stage stage,
@@ -29,6 +27,8 @@ private:
   std::shared_ptr<Source> source;
   std::shared_ptr<MLIRContext> context;
   OwningOpRef<ModuleOp> module;
+  /// The stack that compiling needs beyond the usual, since passes recurse along operands.
+  size_t stackBytes = 0;
   /// The bare pointers that have been warned of; null stands for those made from integers.
   mutable DenseSet<Value> unchecked;
 };

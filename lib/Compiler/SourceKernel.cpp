@@ -6,7 +6,6 @@
 #include "Storage/Digest.h"
 #include "Storage/DiskCache.h"
 #include "tile/Runtime/Backend.h"
-#include "tile/Runtime/Stack.h"
 #include "tile/Target/Ptx.h"
 
 #include "llvm/Support/Alignment.h"
@@ -90,9 +89,7 @@ public:
                                 target.kind == DeviceKind::Cuda ? describeLibdevice() : ""});
     if (std::optional<Archive> entry = lookUp(variantKey); entry && !entry->code.empty())
       return std::move(entry->code.front());
-    const Instance &whole = getInstance();
-    CompiledKernel code =
-        withLargeStack([&] { return whole.compile(assumptions, target); }, whole.stackBytes);
+    CompiledKernel code = getInstance().compile(assumptions, target);
     if (target.kind == DeviceKind::Cuda)
       code.binary = source.timer.time("assemble", [&] { return device.assemble(code.ptx); });
     if (!variantKey.empty())

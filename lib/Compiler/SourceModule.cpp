@@ -56,10 +56,7 @@ public:
     return withLargeStack([&] {
       const ir::SourceKernel kernel(source, name);
       const auto [signature, assumptions] = ir::bindRequest(kernel, request);
-      const ir::Instance instance(source, kernel, signature);
-      return withLargeStack(
-          [&, &facts = assumptions] { return instance.emit(facts, request.target, stage); },
-          instance.stackBytes);
+      return ir::Instance(source, kernel, signature).emit(assumptions, request.target, stage);
     });
   }
 

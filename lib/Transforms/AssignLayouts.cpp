@@ -105,7 +105,7 @@ public:
       if (opLayouts.contains(op))
         continue;
       assign(op,
-             makeLayout(getDomain(op), getMemoryOrder(op).value_or(BitMap()), !isa<AtomicOp>(op)));
+             makeLayout(getDomain(op), getMemoryOrder(op).value_or(BitMap()), wantsVectors(op)));
       spread();
     }
     for (const Carried &variable : variables) {
@@ -132,6 +132,14 @@ public:
   }
 
 private:
+  /// Beside products, the vector length of a tile's size is that of shared memory, which says
+  /// nothing of an access.
+  bool wantsVectors(Operation *op) const {
+    auto access = dyn_cast<AccessOpInterface>(op);
+    return !access || (!isa<AtomicOp>(op) && !indices.getContiguousBits(access).empty() &&
+                       (!hasProducts || indices.getVectorBits(access) > 0));
+  }
+
   /// Atomics are scalar. One among many accesses takes a conversion, and leaves the others wide.
   bool isRare(AccessOpInterface atomic) const {
     constexpr unsigned trips = 8, many = 4;
