@@ -9,6 +9,6 @@ tile_mlir_library(
 tile_mlir_library(
   TileCompiler
   PCH TileLoweringPch
-  SOURCES BundleWriter.cpp Compilation.cpp MlirLimits.cpp MlirSource.cpp PointwiseSource.cpp Source.cpp
+  SOURCES BundleWriter.cpp Compilation.cpp Descriptor.cpp Limits.cpp MlirSource.cpp PointwiseSource.cpp Source.cpp
           SourceKernel.cpp SourceModule.cpp
   LINK TileFrontend TilePipelines MLIRParser)

@@ -1,5 +1,7 @@
 #include "Compilation.h"
 
+#include "Descriptor.h"
+#include "Limits.h"
 #include "tile/Analysis/Bounds.h"
 #include "tile/Analysis/Dependence.h"
 #include "tile/Analysis/KernelSummary.h"
@@ -14,77 +16,12 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/JSON.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace tile::ir {
 namespace {
 
 template <typename Op> Op getFirst(ModuleOp module) { return *module.getOps<Op>().begin(); }
-
-/// The most ops that lead one to the next, with an error if the kernel is past a limit.
-FailureOr<size_t> measureLongestChain(func::FuncOp kernel) {
-  constexpr size_t maxChain = 32'768, maxOps = 500'000;
-  DenseMap<Operation *, size_t> chains;
-  size_t longest = 0;
-  const WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
-    size_t chain = 0;
-    for (Value operand : op->getOperands())
-      chain = std::max(chain, chains.lookup(operand.getDefiningOp()));
-    for (Region &region : op->getRegions())
-      chain = std::max(chain, region.empty() ? 0 : chains.lookup(region.front().getTerminator()));
-    longest = std::max(longest, chains[op] = chain + 1);
-    if (chains.size() > maxOps)
-      return op->emitError() << "the kernel has more than the limit of " << maxOps << " operations";
-    if (longest > maxChain)
-      return op->emitError() << "more than the limit of " << maxChain
-                             << " operations lead one to the next";
-    return success();
-  });
-  return result.wasInterrupted() ? FailureOr<size_t>(failure()) : longest;
-}
-
-/// Reads what the lowering has left on the kernel's function.
-void readGeometry(ModuleOp module, LaunchDescriptor &descriptor) {
-  module.walk<WalkOrder::PreOrder>([&](FunctionOpInterface function) {
-    if (!function->hasAttr(attr::workspaceBytes))
-      return WalkResult::skip();
-    descriptor.entry = function.getName();
-    descriptor.threadsPerProgram = getInteger(function, attr::threads, 1);
-    descriptor.maxProgramsPerBlock = getInteger(function, attr::programsPerBlock, 1);
-    descriptor.sharedBytes = getInteger(function, attr::sharedBytes);
-    descriptor.workspaceBytes = getInteger(function, attr::workspaceBytes);
-    descriptor.isPersistent = function->hasAttr(attr::persistent);
-    descriptor.tensorMaps = getTensorMaps(function);
-    return WalkResult::interrupt();
-  });
-}
-
-std::string toJson(const LaunchDescriptor &descriptor) {
-  namespace json = llvm::json;
-  json::Array parameters, maps, sites;
-  for (const TensorMap &map : descriptor.tensorMaps)
-    maps.push_back(json::Object{{"row_bytes", map.rowBytes},
-                                {"rows", map.rows},
-                                {"stride", map.stride},
-                                {"stride_factors", map.strideFactors}});
-  for (const LaunchDescriptor::Slot &slot : descriptor.parameters)
-    parameters.push_back(
-        json::Object{{"name", slot.name}, {"type", toString(slot.type)}, {"offset", slot.offset}});
-  for (const Site &site : descriptor.sites)
-    sites.push_back(json::Object{{"position", json::fixUTF8(site.position)},
-                                 {"message", json::fixUTF8(site.message)}});
-  return llvm::formatv("{0:2}\n", json::Value(json::Object{
-                                      {"entry", descriptor.entry},
-                                      {"parameters", std::move(parameters)},
-                                      {"hidden_offset", descriptor.hiddenOffset},
-                                      {"threads_per_program", descriptor.threadsPerProgram},
-                                      {"max_programs_per_block", descriptor.maxProgramsPerBlock},
-                                      {"is_persistent", descriptor.isPersistent},
-                                      {"shared_bytes", descriptor.sharedBytes},
-                                      {"workspace_bytes", descriptor.workspaceBytes},
-                                      {"tensor_maps", std::move(maps)},
-                                      {"assertions", std::move(sites)}}));
-}
 
 } // namespace
 
@@ -100,12 +37,7 @@ Instance::Instance(std::shared_ptr<Source> origin, const KernelSource &kernel,
     passes.addNestedPass<func::FuncOp>(createSimplifyPass());
   });
   const auto function = getFirst<func::FuncOp>(*module);
-  source->require([&] {
-    constexpr size_t bytesPerOp = 8192;
-    const FailureOr<size_t> chain = measureLongestChain(function);
-    stackBytes = chain.value_or(0) * bytesPerOp;
-    return LogicalResult(chain);
-  });
+  stackBytes = checkKernelLimits(*source, function);
   required = getAssumptions(function);
   uses = findArgumentUses(function);
   maxSmallGrid = getMaxSmallGrid(function);

@@ -1,5 +1,5 @@
 // Kernels that are already tile IR. Their attributes say what the source's signature said.
-#include "MlirLimits.h"
+#include "Limits.h"
 #include "Source.h"
 #include "Storage/Digest.h"
 #include "tile/Dialect/KernelAttributes.h"

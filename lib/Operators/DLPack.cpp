@@ -18,15 +18,17 @@ struct Described {
 };
 
 struct Managed {
+  using Public = DLManagedTensor;
   Described tensor;
   void *context;
-  void (*deleter)(Managed *);
+  void (*deleter)(Public *);
 };
 
 struct Versioned {
+  using Public = DLManagedTensorVersioned;
   uint32_t major, minor;
   void *context;
-  void (*deleter)(Versioned *);
+  void (*deleter)(Public *);
   uint64_t flags;
   Described tensor;
 };
@@ -89,12 +91,13 @@ Tensor view(const Described &tensor, const std::shared_ptr<void> &owner) {
 }
 
 template <typename Form> Tensor takeOver(Form &managed) {
+  using Public = Form::Public;
   // It is ours only once nothing can fail.
   const auto owner =
-      std::make_shared<std::unique_ptr<Form, void (*)(Form *)>>(nullptr, managed.deleter);
+      std::make_shared<std::unique_ptr<Public, void (*)(Public *)>>(nullptr, managed.deleter);
   Tensor tensor = view(managed.tensor, owner);
   if (managed.deleter)
-    owner->reset(&managed);
+    owner->reset(reinterpret_cast<Public *>(&managed));
   return tensor;
 }
 
@@ -109,7 +112,9 @@ template <typename Form> Form *share(const Tensor &tensor) {
   };
   auto *holder = new Holder{tensor, {}};
   holder->form.context = holder;
-  holder->form.deleter = [](Form *form) { delete static_cast<Holder *>(form->context); };
+  holder->form.deleter = [](Form::Public *form) {
+    delete static_cast<Holder *>(require<Form>(form).context);
+  };
   holder->form.tensor = {tensor.data(),
                          kind == DeviceKind::Cuda ? deviceCuda : deviceCpu,
                          tensor.device().ordinal(),

@@ -41,10 +41,10 @@ template <typename Visit> void forEachRun(const Tensor &tensor, Visit visit) {
 
 /// Moves the elements between the device and dense host memory, which is only read if `isWrite`.
 void transfer(const Tensor &tensor, std::span<std::byte> host, bool isWrite) {
-  const size_t bytes = tensor.dtype().bytes();
+  const auto bytes = static_cast<int64_t>(tensor.dtype().bytes());
   if (tensor.isFake() || (isWrite && tensor.isReadOnly()))
     throw Error(tensor.isFake() ? "a fake tensor has no elements" : "the tensor is read-only");
-  if (host.size() != tensor.size() * bytes)
+  if (std::ssize(host) != tensor.size() * bytes)
     throw Error("the tensor has " + std::to_string(tensor.size() * bytes) +
                 " bytes, but the host memory has " + std::to_string(host.size()));
   Backend &device = tensor.device().backend();

@@ -9,6 +9,13 @@ namespace {
 bool isNameByte(char c) { return llvm::isAlnum(c) || c == '_' || !llvm::isASCII(c); }
 bool isQuote(char c) { return c == '"' || c == '\''; }
 
+/// Code that was copied from a web page often has these, and they would pass for part of a name.
+bool hasInvisibleSpace(StringRef word) {
+  constexpr std::array spaces = {"\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"};
+  return !llvm::isASCII(word) &&
+         llvm::any_of(spaces, [&](StringRef space) { return word.contains(space); });
+}
+
 class Lexer {
 public:
   Lexer(Span span, bool hasLines)
@@ -96,6 +103,8 @@ private:
       if (isQuote(peek()) && word.size() <= 2 &&
           word.find_first_not_of("rRbBuUfFtT") == StringRef::npos)
         lexString(begin, word.contains_insensitive('f'));
+      else if (hasInvisibleSpace(word))
+        add(Token::Error, begin, "this has a no-break or other invisible space; use a plain one");
       else
         add(Token::Name, begin);
     } else {

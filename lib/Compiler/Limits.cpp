@@ -1,4 +1,4 @@
-#include "MlirLimits.h"
+#include "Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -7,7 +7,7 @@ namespace tile::ir {
 namespace {
 
 constexpr size_t maxNesting = 256, maxAliasTokens = 4096, maxResultNumber = 65535,
-                 maxCallDepth = 64, maxInlinedOps = 500'000;
+                 maxCallDepth = 64, maxOps = 500'000, maxChain = 32'768;
 
 bool isInWord(char c) { return llvm::isAlnum(c) || c == '_' || c == '.' || c == '$'; }
 
@@ -24,6 +24,27 @@ StringRef takeToken(StringRef text) {
   if (StringRef("#!%^@").contains(text.front()))
     end += text.drop_front().take_while([](char c) { return isInWord(c) || c == '-'; }).size();
   return isInWord(text.front()) ? text.take_while(isInWord) : text.take_front(end);
+}
+
+/// The most ops that lead one to the next, with an error if the kernel is past a limit.
+FailureOr<size_t> measureLongestChain(func::FuncOp kernel) {
+  DenseMap<Operation *, size_t> chains;
+  size_t longest = 0;
+  const WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
+    size_t chain = 0;
+    for (Value operand : op->getOperands())
+      chain = std::max(chain, chains.lookup(operand.getDefiningOp()));
+    for (Region &region : op->getRegions())
+      chain = std::max(chain, region.empty() ? 0 : chains.lookup(region.front().getTerminator()));
+    longest = std::max(longest, chains[op] = chain + 1);
+    if (chains.size() > maxOps)
+      return op->emitError() << "the kernel has more than the limit of " << maxOps << " operations";
+    if (longest > maxChain)
+      return op->emitError() << "more than the limit of " << maxChain
+                             << " operations lead one to the next";
+    return success();
+  });
+  return result.wasInterrupted() ? FailureOr<size_t>(failure()) : longest;
 }
 
 class CallCounter {
@@ -51,9 +72,8 @@ public:
       if (depth + size.calls > maxCallDepth)
         return op->emitError() << "calls recurse, or nest deeper than the limit of "
                                << maxCallDepth;
-      if (size.ops > maxInlinedOps)
-        return op->emitError() << "this inlines to more than the limit of " << maxInlinedOps
-                               << " ops";
+      if (size.ops > maxOps)
+        return op->emitError() << "this inlines to more than the limit of " << maxOps << " ops";
       return success();
     });
     return result.wasInterrupted() ? std::nullopt : std::optional(sizes[function] = size);
@@ -107,6 +127,13 @@ void checkCallLimits(Source &source, ModuleOp module) {
       return counter.count(function).has_value();
     }));
   });
+}
+
+size_t checkKernelLimits(Source &source, func::FuncOp kernel) {
+  constexpr size_t stackBytesPerOp = 8192;
+  FailureOr<size_t> chain;
+  source.require([&] { return LogicalResult(chain = measureLongestChain(kernel)); });
+  return chain.value_or(0) * stackBytesPerOp;
 }
 
 } // namespace tile::ir
