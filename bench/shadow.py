@@ -1,5 +1,6 @@
-"""Runs a Python program, and repeats the first launch of each variant of its Triton kernels under Tile: with the same
-source, arguments and launch options. It compares all that they write, with and without Tile's checks, and times them."""
+"""Runs a Python program, and repeats the first launch of each variant of its Triton kernels under Tile, with
+the same source, arguments and launch options. It compares all that they write, with and without Tile's
+checks, and times them."""
 
 import argparse
 import inspect
@@ -132,7 +133,11 @@ class Shadow:
                             f"{wrong.sum()} of the {tensor.numel()} elements of '{name}' differ, "
                             f"such as {tensor[wrong][0]} for {wanted[name][wrong][0]}"
                         )
-            launches = {"tile": tile, "checked": checked, "triton": under_triton}
+            launches: dict[str, Callable[[], object]] = {
+                "tile": tile,
+                "checked": checked,
+                "triton": under_triton,
+            }
             self.report.add(case.label, time_on_gpu(launches, 15, prepare=restore))
         except RuntimeError as error:
             self.failures += 1

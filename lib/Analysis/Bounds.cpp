@@ -133,7 +133,7 @@ private:
     const Interval quotients{x.low / y.high, x.high / y.low};
     if (isRemainder && quotients.low == quotients.high)
       return a - b * quotients.low;
-    const LinearSum result = system.addUnknown(
+    LinearSum result = system.addUnknown(
         isRemainder ? Interval{Integer(0), std::min(x.high, y.high - 1)} : quotients);
     if (isRemainder) {
       system.assumeAtMost(result, b - 1);
@@ -188,7 +188,7 @@ private:
       return std::nullopt;
     const LinearSum trip = trips[loop] = system.addUnknown(
         {Integer(0), floorDiv(system.getInterval(end - first).high - 1, step.constant)});
-    const LinearSum counter = first + trip * step.constant;
+    LinearSum counter = first + trip * step.constant;
     system.assumeAtMost(counter, end - 1);
     return counter;
   }

@@ -23,7 +23,7 @@ struct Interval {
 
 struct LinearSum {
   LinearSum() = default;
-  LinearSum(Integer value) : constant(std::move(value)) {}
+  LinearSum(const Integer &value) : constant(value) {}
   LinearSum(int64_t value) : constant(value) {}
 
   LinearSum operator+(const LinearSum &other) const { return plus(other, Integer(1)); }

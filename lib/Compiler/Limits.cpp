@@ -114,7 +114,9 @@ void checkTextLimits(const dsl::SourceFile &file) {
     else if (!nesting &&
              (token == "func.func" || token == "module" || token == "\"builtin.module\""))
       aliasTokens = nullptr;
-    else if (aliasTokens && (*aliasTokens += 1 + aliases.lookup(token)) > maxAliasTokens)
+    else if (aliasTokens)
+      *aliasTokens += 1 + aliases.lookup(token);
+    if (aliasTokens && *aliasTokens > maxAliasTokens)
       refuse("this alias stands for more than the limit of " + Twine(maxAliasTokens) + " tokens");
     previous = token;
   }

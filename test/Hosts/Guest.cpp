@@ -53,7 +53,8 @@ struct Late {
     if (!kernel)
       return;
     launch(kernel, "cpu");
-    launch(makeKernel(), "cpu");
+    TILE(kernel_release)(kernel);
+    launch(kernel = makeKernel(), "cpu");
     TILE(kernel_release)(kernel);
   }
   tile_kernel *kernel = nullptr;
@@ -79,6 +80,8 @@ int main(int argc, char **argv) try {
     std::thread(launch, kernel, argv[3]).join();
     if (scenario == "exit")
       late.kernel = kernel;
+    else
+      TILE(kernel_release)(kernel);
     if (scenario == "dlclose")
       dlclose(library);
   }

@@ -28,10 +28,11 @@ TEST_P(Bounds, AMissingMaskIsReportedAndHarmsNothing) {
   for (int block : {1, 16, 1024, 32768}) {
     const Buffer memory = zeros(size_t{4} * block);
     const std::string size = std::to_string(3 * block - 1);
-    EXPECT_THAT(launch(fill, 3, memory.slice(0, 3 * block - 1), block),
-                AllOf(HasSubstr("<source>:5:5: error: out-of-bounds store of 4 bytes at element " +
-                                size + " of 'out', which has " + size + ", in program (2, 0, 0)"),
-                      HasSubstr("tl.store(out + ")));
+    EXPECT_THAT(
+        launch(fill, 3, memory.slice(0, 3 * block - 1), block),
+        AllOf(HasSubstr("<source>:5:5: error: out-of-bounds store of 4 bytes at element " + size),
+              HasSubstr(" of 'out', which has " + size + ", in program (2, 0, 0)"),
+              HasSubstr("tl.store(out + ")));
     const std::vector<int32_t> values = memory.toVector<int32_t>();
     EXPECT_THAT(std::span(values).subspan(3 * block - 1), testing::Each(0));
     EXPECT_EQ(launch(fill, 4, memory, block), "no error");
