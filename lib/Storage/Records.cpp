@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace tile {
 namespace {
@@ -214,6 +215,12 @@ template <typename T> T read(const Json &json) {
     const auto names = namesOf(value);
     const size_t index = std::ranges::find(names, json.get<std::string>()) - names.begin();
     value = index < names.size() ? static_cast<T>(index) : (refuse(json, "a known name"), T());
+  } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+    if (json.is_number_unsigned()
+            ? !std::in_range<T>(json.get<uint64_t>())
+            : !json.is_number_integer() || !std::in_range<T>(json.get<int64_t>()))
+      refuse(json, "an integer in range");
+    json.get_to(value);
   } else {
     json.get_to(value);
   }

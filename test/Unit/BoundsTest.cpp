@@ -1,6 +1,8 @@
 // Bounds checks on every device. Random kernels are checked in RandomKernelTest.cpp.
 #include "Devices.h"
 
+#include <random>
+
 namespace tile::test {
 namespace {
 
@@ -73,6 +75,47 @@ TEST_P(Bounds, WhatIsProvedRunsTheUncheckedCode) {
               HasSubstr("at element 2026 of 'x', which has 2026"));
   EXPECT_THAT(launch(kernel, 8, x, out.slice(0, 199), 40, 37, 51),
               HasSubstr("atomic of 4 bytes at element 199 of 'out'"));
+}
+
+TEST_P(Bounds, LoopsFailExactlyWhereAnElementIsOutside) {
+  const Kernel kernel = kernelOf(R"(def kernel(x, first, end, step, advance, period, n):
+    i = tl.program_id(0) * 4 + tl.arange(0, 4)
+    pointers = x + i // period + i % period * 2
+    for k in range(first, end, step):
+        tl.atomic_add(pointers + min(k, 9), 1, i + k < n)
+        pointers += advance)");
+  std::mt19937 random(1);
+  auto pick = [&](int low, int high) {
+    return low + static_cast<int>(random() % (high - low + 1));
+  };
+  const Buffer memory = zeros(200);
+  for (int round = 0; round < 400; ++round) {
+    const int first = pick(-1, 12), end = pick(-2, 16), step = pick(-2, 5), advance = pick(-1, 6),
+              period = pick(1, 7), n = pick(0, 24), programs = pick(1, 3);
+    int low = 0, high = -1;
+    for (int k = first, moved = 0; step * k < step * end; k += step, moved += advance)
+      for (int i = 0; i < std::min(4 * programs, n - k); ++i) {
+        const int at = i / period + i % period * 2 + std::min(k, 9) + moved;
+        low = std::min(low, at);
+        high = std::max(high, at);
+      }
+    const int size = std::max(high + pick(0, 1), 0);
+    ASSERT_EQ(launch(kernel, programs, memory.slice(32, size), first, end, step, advance, period,
+                     n) != "no error",
+              low < 0 || high >= size)
+        << "round " << round;
+  }
+}
+
+TEST_P(Bounds, WideOffsetsAreCheckedToo) {
+  // The bare pointer makes all offsets 64 bits wide.
+  const Kernel kernel = kernelOf(R"(def kernel(x, bare, start):
+    i = start + tl.arange(0, 4)
+    tl.store(x + i * 2, 1, i >= 0))");
+  const Buffer x = zeros(8);
+  const Pointer bare{device, DType::I32, x.data()};
+  EXPECT_EQ(launch(kernel, 1, x, bare, 0), "no error");
+  EXPECT_THAT(launch(kernel, 1, x, bare, 2147483647), HasSubstr(" of 'x', which has 8"));
 }
 
 TEST_P(Bounds, AnOffsetThatWrapsIsNotProved) {
