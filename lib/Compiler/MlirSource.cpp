@@ -14,6 +14,24 @@
 namespace tile::ir {
 namespace {
 
+/// The pipeline starts from the beginning, and would take what its later passes leave for its own.
+LogicalResult verifyIsUnplanned(func::FuncOp kernel) {
+  for (StringRef name : {attr::extents, attr::loader, attr::persistent, attr::sharedBytes,
+                         attr::stages, attr::tensorMaps, attr::workspaceBytes})
+    if (kernel->hasAttr(name))
+      return kernel.emitError() << "'" << name
+                                << "' is for passes to set; give the IR from before them";
+  const WalkResult result = kernel.walk([](Operation *op) -> WalkResult {
+    auto barrier = dyn_cast<BarrierOp>(op);
+    if (isa<MmaOp, MmaWaitOp, ReceiveOp, ReleaseOp, ReportOp, ScratchDotOp, SendOp, StashOp, TurnOp,
+            UnstashOp>(op) ||
+        (barrier && barrier.getThreads()))
+      return op->emitError("this op is for passes to make; give the IR from before them");
+    return success();
+  });
+  return failure(result.wasInterrupted());
+}
+
 class MlirSource final : public Source {
 public:
   /// The front end gets no text. It only evaluates grids and constants.
@@ -48,12 +66,7 @@ public:
   void describe(KernelSource &kernel) override {
     func::FuncOp function = find(kernel.name);
     require([&] { return verifyKernel(function, Layouts::Absent); });
-    require([&] {
-      return function->hasAttr(attr::extents) || containsOp<ReportOp>(function)
-                 ? function.emitError(
-                       "this IR already has bounds checks, which only a launch may add")
-                 : success();
-    });
+    require([&] { return verifyIsUnplanned(function); });
     const auto names = function->getAttrOfType<ArrayAttr>(attr::parameters);
     const auto constants = function->getAttrOfType<DictionaryAttr>(attr::constants);
     unsigned next = 0;

@@ -76,6 +76,8 @@ SmallVector<Type> InlineAsmOp::getRegisterTypes(Type type) {
 LogicalResult InlineAsmOp::verify() {
   if (getOutputs().empty())
     return emitOpError("needs a result");
+  if (getPackAttr().getInt() < 0)
+    return emitOpError("packs at most 32 elements");
   SmallVector<Type> types(getResultTypes());
   llvm::append_range(types, getOperandTypes());
   size_t registers = 0, outputs = 0;

@@ -161,6 +161,14 @@ func.func @f(%n: i32) {
 // -----
 
 func.func @f(%n: i32) {
+  // expected-error @below {{packs at most 32 elements}}
+  %r = tile.inline_asm "", "=r" pack 2147483648 (%n) : (i32) -> i32
+  return
+}
+
+// -----
+
+func.func @f(%n: i32) {
   // expected-error @below {{has a '$' that names none of its 2 registers}}
   %r = tile.inline_asm "mov.b32 $0, $2;", "=r,r" pack 1 (%n) : (i32) -> i32
   return
