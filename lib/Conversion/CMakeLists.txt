@@ -4,7 +4,7 @@ tile_mlir_library(
   SOURCES HostToLlvm.cpp Common/Branches.cpp Common/Elements.cpp Common/Host.cpp Common/MaskTests.cpp
           Common/Registers.cpp
           Arithmetic/ByteArithmetic.cpp Arithmetic/ExpandArithmetic.cpp Arithmetic/FloatFormats.cpp Arithmetic/MathCalls.cpp
-          Threads/GpuToNvvm.cpp Threads/MatrixOpsToNvvm.cpp Threads/MatrixOpsToSim.cpp
+          Threads/GpuToNvvm.cpp Threads/Lockstep.cpp Threads/MatrixOpsToNvvm.cpp Threads/MatrixOpsToSim.cpp
           Threads/ThreadsToNvvm.cpp Threads/ThreadsToSim.cpp
           TileToCpu/Vectorize.cpp TileToCpu/VectorizeAccesses.cpp TileToCpu/VectorizeCollectives.cpp
           TileToCpu/VectorizeDot.cpp TileToCpu/Vectors.cpp

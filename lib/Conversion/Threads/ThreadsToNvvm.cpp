@@ -1,5 +1,6 @@
 // Accesses are inline PTX, since LLVM has neither predicated loads nor cache hints.
 #include "Threads/Instruction.h"
+#include "Threads/Lockstep.h"
 #include "Threads/MatrixOps.h"
 #include "tile/Runtime/LaunchDescriptor.h"
 
@@ -174,12 +175,12 @@ public:
               "mov.u32 y, %nctaid.y; mov.u32 z, %nctaid.z; mul.lo.u32 x, x, y; mul.lo.u32 x, x, z; "
               "setp.le.u32 few, x, 2048; @few griddepcontrol.launch_dependents; }",
               "~{memory}", {}, {}, false);
-    members = atStart.i32(-1);
     if (threads < warpSize) {
+      lockstep = findLockstepBlocks(function);
       const Value lane =
           emitPtx(atStart, "mov.u32 $0, %laneid;", "=r", atStart.getI32Type(), {}, true).front();
-      members = LLVM::ShlOp::create(atStart, atStart.i32((int64_t{1} << threads) - 1),
-                                    atStart.bitAnd(lane, -threads));
+      ownLanes = LLVM::ShlOp::create(atStart, atStart.i32((int64_t{1} << threads) - 1),
+                                     atStart.bitAnd(lane, -threads));
     }
     function.walk([&](Operation *op) {
       if (!isa_and_present<TileDialect>(op->getDialect()))
@@ -203,6 +204,12 @@ private:
     return results.empty() ? nullptr : call.getResult(0);
   }
 
+  /// The lanes that `op` waits for. Where a warp's lanes name different ones, the assembler adds a
+  /// second, slow copy of the code, or has the programs take turns.
+  Value getMembers(Builder &b, Operation *op) const {
+    return ownLanes && !lockstep.contains(op->getBlock()) ? ownLanes : b.i32(-1);
+  }
+
   Value lower(Builder &b, Operation *op) {
     return llvm::TypeSwitch<Operation *, Value>(op)
         .Case([&](ThreadLoadOp load) { return lowerLoad(b, load); })
@@ -215,7 +222,7 @@ private:
         .Case([&](BarrierOp barrier) {
           const std::optional<uint32_t> count = barrier.getThreads();
           if (count.value_or(threads) <= warpSize)
-            return callIntrinsic(b, "bar.warp.sync", {}, members);
+            return callIntrinsic(b, "bar.warp.sync", {}, getMembers(b, op));
           return count ? callIntrinsic(b, "barrier.cta.sync.aligned.count", {},
                                        {b.i32(barrier.getTeam()), b.i32(*count)})
                        : callIntrinsic(b, "barrier.cta.sync.aligned.all", {}, b.i32(0));
@@ -226,7 +233,7 @@ private:
               b.i32((warpSize - std::min(threads, warpSize)) << 8 | (warpSize - 1));
           return callIntrinsic(
               b, shuffle.getMode() == ShuffleMode::Xor ? "shfl.sync.bfly.i32" : "shfl.sync.idx.i32",
-              b.getI32Type(), {members, shuffle.getValue(), shuffle.getLane(), segments});
+              b.getI32Type(), {getMembers(b, op), shuffle.getValue(), shuffle.getLane(), segments});
         })
         .Default(Value());
   }
@@ -249,8 +256,9 @@ private:
   SiteTable &sites;
   const unsigned arch;
   const int64_t threads;
-  /// The lanes of the warp that belong to this program.
-  Value members;
+  /// The lanes of the warp that belong to this program, if that is not all of them.
+  Value ownLanes;
+  DenseSet<Block *> lockstep;
 };
 
 struct ThreadsToNvvmPass : impl::ThreadsToNvvmPassBase<ThreadsToNvvmPass> {
