@@ -2,6 +2,7 @@
 """Run by ctest, or as `lit -Dbuild=build -Dllvm=/usr/lib/llvm-22/bin test`."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -43,6 +44,7 @@ features = {
     "asan": is_sanitized,
     "cuda": succeeds("example-add", "cuda"),
     "pytorch": succeeds(python, "-c", "import torch"),
+    "ptxas": shutil.which("ptxas"),
     "assembler": succeeds("tile-compile", *copy, "--emit", "cubin"),
 }
 config.available_features.update(name for name, is_there in features.items() if is_there)

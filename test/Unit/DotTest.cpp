@@ -121,6 +121,26 @@ TEST_P(Dot, TheLoaderFollowsNestedLoopsAndEarlyReturns) {
   EXPECT_EQ(out.toVector<float>(), wanted);
 }
 
+TEST_P(Dot, TilesAtTheLimitsOfTheRegisters) {
+  constexpr int n = 256, depth = 64;
+  const std::vector<float> a = draw(n * depth), b = draw(depth * n), bias = draw(n);
+  std::vector<float> wanted;
+  for (int i = 0; i < n * n; ++i) {
+    float &total = wanted.emplace_back(bias[i % n]);
+    for (int k = 0; k < depth; ++k)
+      total += a[i / n * depth + k] * b[k * n + i % n];
+  }
+  const Kernel matmul = Module::fromFile("examples/kernels/matmul.tile").kernel();
+  for (const auto [rows, columns, warps] :
+       {std::array{64, 128, 4}, {128, 256, 8}, {256, 256, 8}, {256, 256, 32}}) {
+    const Buffer out = Buffer::zeros(device, DType::F32, wanted.size());
+    matmul[n / rows * n / columns](toHalves(a), toHalves(b), Buffer::from(device, bias), out, n, n,
+                                   depth, depth, n, 1, rows, columns, 32, arg("num_warps") = warps,
+                                   arg("num_stages") = 2);
+    EXPECT_EQ(out.toVector<float>(), wanted) << rows << "x" << columns << ", " << warps << " warps";
+  }
+}
+
 TEST_P(Dot, AttentionAgreesWithPlainLoops) {
   constexpr int heads = 2, length = 200, size = 32, count = heads * length * size;
   constexpr double scale = 0.2;

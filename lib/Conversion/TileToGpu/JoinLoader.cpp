@@ -26,6 +26,28 @@ unsigned estimateRegisters(Program &program) {
   return most;
 }
 
+/// The registers for what is loaded beside finished sums, such as a bias or a residual.
+unsigned estimateEpilogue(Program &program) {
+  unsigned bytes = 0;
+  bool hasSums = false;
+  program.kernel.walk([&](Operation *op) {
+    hasSums |= isa<MmaOp>(op);
+    if (auto load = dyn_cast<LoadOp>(op); load && hasSums && op->getBlock()->getOps<MmaOp>().empty())
+      bytes += program.layoutOf(load).registerCount() * getElementBytes(load.getType());
+  });
+  return bytes / 4;
+}
+
+/// The assembler fits each instruction into the registers that a thread has at the start.
+bool canStartWith(Program &program, unsigned registers) {
+  constexpr unsigned besideSums = 32;
+  return !program.kernel
+              .walk([&](ThreadWgmmaOp op) {
+                return WalkResult(success(op.getSums().size() + besideSums <= registers));
+              })
+              .wasInterrupted();
+}
+
 /// All threads of a block start with as many registers, which is too few for large sums. With
 /// `wgmma`'s architecture, the loader can hand some of its own over.
 std::optional<RegisterSplit> splitRegisters(Program &program, bool isLoaderLight) {
@@ -33,12 +55,15 @@ std::optional<RegisterSplit> splitRegisters(Program &program, bool isLoaderLight
     return std::nullopt;
   const unsigned most = estimateRegisters(program);
   constexpr unsigned inAll = 512, unit = 8, leastOthers = 48, leastOfLoader = 32;
+  // A spilled load is waited for at once, so an epilogue gets what the loader can do without.
+  const unsigned epilogue = estimateEpilogue(program), usualOfLoader = isLoaderLight ? 56 : 104;
   const unsigned groups = 1 << (program.threadBits - warpgroupBits);
   auto splitFor = [&](unsigned blocks) {
     const unsigned start = llvm::alignDown(inAll / blocks / (groups + 1), unit),
                    total = start * (groups + 1),
-                   kernel = llvm::alignDown(
-                       std::min(most + leastOthers + unit, (total - leastOfLoader) / groups), unit);
+                   needed = std::min(most + leastOthers + unit, (total - leastOfLoader) / groups),
+                   wanted = std::min(needed + epilogue, (total - usualOfLoader) / groups),
+                   kernel = llvm::alignDown(needed > start ? std::max(needed, wanted) : needed, unit);
     return RegisterSplit{start, kernel, total - groups * kernel};
   };
   // A lone warpgroup waits for each of its products, so it needs other blocks beside it.
@@ -47,7 +72,9 @@ std::optional<RegisterSplit> splitRegisters(Program &program, bool isLoaderLight
   const bool fits = groups > 1 || (isLoaderLight && split.kernel >= most + leastOthers &&
                                    manyBlocks * (program.sharedBytes + SharedType::alignment) <=
                                        static_cast<uint64_t>(getSharedLimit(program.kernel)));
-  return fits && split.kernel > split.start ? std::optional(split) : std::nullopt;
+  return fits && split.kernel > split.start && canStartWith(program, split.start)
+             ? std::optional(split)
+             : std::nullopt;
 }
 
 /// Moves the loader into the kernel's function, where it gets the threads behind the kernel's.

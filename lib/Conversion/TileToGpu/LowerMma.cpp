@@ -122,7 +122,9 @@ private:
   }
 
   void onWarpgroups() {
-    constexpr size_t maxColumnBits = 8;
+    // The assembler refuses an instruction whose sums do not fit in the registers that each thread
+    // starts with. Those are 96 with 512 threads and a loader, and 64 with 1,024.
+    const size_t maxColumnBits = std::min(8U, 16 - program.threadBits);
     BitMap inBlock = {bits.columns[0], bits.rows[3]};
     for (int8_t bit : ArrayRef(bits.columns).take_front(maxColumnBits).drop_front(3))
       if (llvm::is_contained(layout.registers, bit))
