@@ -43,6 +43,13 @@ Layout getResultLayout(Operation *op, const Layout &layout) {
   return reduce ? layout.project(reduce.getResultBits()) : layout;
 }
 
+/// About how often tiles of one size are accessed.
+struct AccessCounts {
+  unsigned all = 0, atomic = 0, strided = 0;
+
+  bool areFew(unsigned some) const { return 5 * some <= all; }
+};
+
 class LayoutAssigner {
 public:
   explicit LayoutAssigner(func::FuncOp kernel)
@@ -56,6 +63,7 @@ public:
         if (isTile(variable.targets().front()))
           variables.push_back(variable);
     });
+    const DenseMap<unsigned, AccessCounts> counts = countAccesses();
     // Tiles of one size share a vector length, or mixed types would need conversions.
     for (Operation *op : ops)
       if (auto access = dyn_cast<AccessOpInterface>(op);
@@ -66,7 +74,11 @@ public:
                                     .bits[indices.getContiguousBits(access).front()]
                                     .isGuarded)
           continue;
-        if (isa<AtomicOp>(op) && isRare(access))
+        // Atomics are scalar, so a rare one takes a conversion and leaves the others wide. Among
+        // strided accesses, a vector would spread their lanes over many cache lines.
+        const AccessCounts count = counts.lookup(getIndexBits(getDomain(op)));
+        if ((isa<AtomicOp>(op) && count.areFew(count.atomic)) ||
+            count.areFew(count.all - count.strided))
           continue;
         const unsigned allowed = kernel->hasAttr(attr::rotated)
                                      ? llvm::Log2_64(getInteger(kernel, attr::rotated))
@@ -140,16 +152,25 @@ private:
                        (!hasProducts || indices.getVectorBits(access) > 0));
   }
 
-  /// Atomics are scalar. One among many accesses takes a conversion, and leaves the others wide.
-  bool isRare(AccessOpInterface atomic) const {
-    constexpr unsigned trips = 8, many = 4;
-    unsigned atomics = 0, others = 0;
-    for (Operation *op : ops)
-      if (isa<AccessOpInterface>(op) &&
-          getIndexBits(getDomain(op)) == getIndexBits(getDomain(atomic)))
-        (isa<AtomicOp>(op) ? atomics : others) +=
-            op->getParentOfType<LoopLikeOpInterface>() ? trips : 1;
-    return others >= many * atomics;
+  /// For each number of index bits.
+  DenseMap<unsigned, AccessCounts> countAccesses() const {
+    constexpr unsigned trips = 8;
+    DenseMap<unsigned, AccessCounts> counts;
+    for (Operation *op : llvm::make_filter_range(ops, llvm::IsaPred<AccessOpInterface>)) {
+      const unsigned weight = op->getParentOfType<LoopLikeOpInterface>() ? trips : 1;
+      AccessCounts &count = counts[getIndexBits(getDomain(op))];
+      count.all += weight;
+      count.atomic += isa<AtomicOp>(op) ? weight : 0;
+      count.strided += isStrided(cast<AccessOpInterface>(op)) ? weight : 0;
+    }
+    return counts;
+  }
+
+  /// Whether neighbouring elements of an access are apart, but within a vector's reach.
+  bool isStrided(AccessOpInterface access) const {
+    const IndexFacts facts = indices.get(access.getPointer());
+    const int64_t step = facts.bits.empty() ? 0 : facts.bits.front().step.value_or(0);
+    return step > getPointeeBytes(access.getPointer()) && step <= widestAccess;
   }
 
   /// The index bits along which an op's memory is close together; nothing if it touches none.

@@ -86,6 +86,20 @@ bool hasVectors(func::FuncOp kernel, const Workload &work) {
                       [&](AccessOpInterface access) { return indices.getVectorBits(access) > 0; });
 }
 
+/// L2 is slow to merge the parts of a sector. So the threads of a short row store at least half of
+/// one at a time, and all of one if each still has 8 elements.
+int findStoreThreadBits(const Workload &work, int vectorBits) {
+  constexpr int sectorBits = 5;
+  int threads = 0;
+  for (AccessOpInterface access : work.accesses)
+    if (access.writes()) {
+      const int whole =
+          sectorBits - vectorBits - llvm::countr_zero(getPointeeBytes(access.getPointer()));
+      threads = std::max(threads, std::clamp(work.bits - 3, whole - 1, whole));
+    }
+  return std::min(threads, work.bits - std::max(vectorBits, 2));
+}
+
 /// The most of the largest tiles that are kept across a reduction.
 unsigned countKeptTiles(func::FuncOp kernel, int bits) {
   const Recomputable recomputable(kernel);
@@ -131,8 +145,10 @@ GpuChunk chooseGpuChunk(func::FuncOp kernel) {
   if (fits && work.elementBits > 1 &&
       llvm::none_of(work.accesses, [](AccessOpInterface access) { return access.writes(); }))
     return {whole};
-  // Chunks would send what a loop carries, and what an atomic takes, through scratch memory.
-  if (whole <= alwaysWholeBits + 2 && uint64_t{work.carriedWords} << whole <= residentElements &&
+  // Chunks would send what a loop carries, and what an atomic takes, through scratch memory, which
+  // is worse than filling three quarters of the registers.
+  if (whole <= alwaysWholeBits + 2 &&
+      uint64_t{work.carriedWords} << whole <= residentElements * 3 / 2 &&
       (work.carriedWords || llvm::any_of(work.accesses, llvm::IsaPred<AtomicOp>)))
     return {whole};
   // With 128 bytes of the row for each thread, the rows on a multiprocessor fit its L1 cache.
@@ -165,6 +181,7 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
     threads =
         std::max(std::min(threads, usualBlock + 1), work.bits - (work.carriedWords > 1 ? 4 : 5));
     threads -= work.mostlyReads() && threads == usualBlock + 1 && work.elementBits < 2 ? 1 : 0;
+    threads = std::max(threads, findStoreThreadBits(work, static_cast<int>(vectorBits)));
   } else {
     // A gather waits twice, and with much arithmetic the cost of starting a thread counts.
     constexpr unsigned manyOperations = 20;
@@ -193,7 +210,12 @@ std::optional<unsigned> chooseRegisterLimit(func::FuncOp kernel, unsigned thread
   const bool isUnrolled = registers <= 3 && work.operations <= 2 * fewOperations &&
                           llvm::any_of(kernel.getOps<scf::ForOp>(),
                                        [](scf::ForOp loop) { return loop.getUnsignedCmp(); });
-  return keepsRow || isUnrolled ? std::optional(limit) : std::nullopt;
+  if (keepsRow || isUnrolled)
+    return limit;
+  // The same goes for a loop that carries 64 values, to stay within 96.
+  const bool carriesMany = work.loops && work.carriedWords << registers == limit &&
+                           work.operations <= fewOperations && threadBits < maxThreadBits;
+  return carriesMany ? std::optional(2 * limit) : std::nullopt;
 }
 
 } // namespace tile::ir

@@ -32,7 +32,8 @@ unsigned estimateEpilogue(Program &program) {
   bool hasSums = false;
   program.kernel.walk([&](Operation *op) {
     hasSums |= isa<MmaOp>(op);
-    if (auto load = dyn_cast<LoadOp>(op); load && hasSums && op->getBlock()->getOps<MmaOp>().empty())
+    if (auto load = dyn_cast<LoadOp>(op);
+        load && hasSums && op->getBlock()->getOps<MmaOp>().empty())
       bytes += program.layoutOf(load).registerCount() * getElementBytes(load.getType());
   });
   return bytes / 4;
@@ -63,7 +64,8 @@ std::optional<RegisterSplit> splitRegisters(Program &program, bool isLoaderLight
                    total = start * (groups + 1),
                    needed = std::min(most + leastOthers + unit, (total - leastOfLoader) / groups),
                    wanted = std::min(needed + epilogue, (total - usualOfLoader) / groups),
-                   kernel = llvm::alignDown(needed > start ? std::max(needed, wanted) : needed, unit);
+                   kernel =
+                       llvm::alignDown(needed > start ? std::max(needed, wanted) : needed, unit);
     return RegisterSplit{start, kernel, total - groups * kernel};
   };
   // A lone warpgroup waits for each of its products, so it needs other blocks beside it.

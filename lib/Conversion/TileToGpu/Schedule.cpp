@@ -23,8 +23,7 @@ void hoistScalarsOverCollectives(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
     if (!isPlainLoad(op) && !leavesMemoryAlone(&op)) {
       fence = nullptr;
-    } else if (fence && isScalar(op) && !isa<ReportOp>(op) &&
-               llvm::none_of(op.getOperands(), [&](Value operand) {
+    } else if (fence && isScalar(op) && llvm::none_of(op.getOperands(), [&](Value operand) {
                  return behind.contains(operand.getDefiningOp());
                })) {
       op.moveBefore(fence);
