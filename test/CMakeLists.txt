@@ -20,12 +20,13 @@ target_link_libraries(test-guest PRIVATE TileHeaders ${CMAKE_DL_LIBS})
 
 add_library(mock-driver SHARED Hosts/MockDriver.cpp)
 target_link_libraries(mock-driver PRIVATE TileHeaders)
-# Its stubs leave out the parameters that they ignore.
-target_compile_options(mock-driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 set_target_properties(mock-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mock)
 add_library(mock-ptx-compiler SHARED Hosts/MockPtxCompiler.cpp)
 set_target_properties(mock-ptx-compiler PROPERTIES OUTPUT_NAME nvidia-ptxjitcompiler SOVERSION 1
                                                    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mock)
+# The mocks have their own types for handles, and leave out the parameters that they ignore.
+set_source_files_properties(Hosts/MockDriver.cpp Hosts/MockPtxCompiler.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 
 add_subdirectory(Fuzz)
 

@@ -20,6 +20,7 @@ config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), lit_config.params["llvm"], os.environ["PATH"]]
 )
 config.environment["TILE_CACHE_DIR"] = ""
+config.environment["LSAN_OPTIONS"] = f"suppressions='{source}/test/lsan.supp':print_suppressions=0"
 config.environment.update(
     {name: os.environ[name] for name in ("HOME", "CCACHE_DIR", "ASAN_OPTIONS") if name in os.environ}
 )

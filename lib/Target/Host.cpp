@@ -3,6 +3,7 @@
 #include "Llvm.h"
 #include "tile/Runtime/Signature.h"
 
+#include "llvm/IR/Constants.h"
 #include "llvm/TargetParser/Host.h"
 
 namespace tile::ir {
@@ -11,6 +12,20 @@ namespace {
 std::unique_ptr<llvm::TargetMachine> makeMachine(unsigned level) {
   return createMachine("x86_64-unknown-linux-gnu", toString(Target{DeviceKind::Cpu, level}), "",
                        llvm::CodeGenOptLevel::Default);
+}
+
+/// The code generator's time grows with the square of a block's length. It joins blocks again
+/// unless their address is taken.
+void splitLongBlocks(llvm::Function &function) {
+  constexpr size_t maxLength = 1000;
+  SmallVector<llvm::Instruction *> cuts;
+  for (llvm::BasicBlock &block : function)
+    for (auto [number, instruction] :
+         llvm::enumerate(llvm::make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end())))
+      if (number % maxLength == maxLength - 1)
+        cuts.push_back(&instruction);
+  for (llvm::Instruction *cut : llvm::reverse(cuts))
+    llvm::BlockAddress::get(cut->getParent()->splitBasicBlock(cut));
 }
 
 std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &context,
@@ -27,6 +42,7 @@ std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &c
   if (isHuge(*result, /*manyLoops=*/256)) {
     machine.setOptLevel(llvm::CodeGenOptLevel::None);
     optimize(*result, machine, "function(early-cse)", timer);
+    llvm::for_each(*result, splitLongBlocks);
     return result;
   }
   // The code is vectorised already; what is left is to clean up and to hoist out of its loops.
@@ -34,6 +50,7 @@ std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &c
            "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,"
            "licm),early-cse,simplifycfg,sink)",
            timer);
+  llvm::for_each(*result, splitLongBlocks);
   return result;
 }
 

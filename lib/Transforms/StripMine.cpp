@@ -89,6 +89,10 @@ private:
     auto access = dyn_cast<AccessOpInterface>(op);
     if (!access)
       return !leavesMemoryAlone(op);
+    // Each access is compared with all in its loop, so a long kernel gets several loops.
+    constexpr size_t maxAccesses = 256;
+    if (loop->accesses.size() >= maxAccesses)
+      return true;
     // A load that is repeated later may then take its elements in another order.
     const Dependence mostAllowed =
         loop->reordersLoads || (isa<LoadOp>(op) && reloadable.contains(op->getResult(0)))
