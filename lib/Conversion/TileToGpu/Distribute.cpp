@@ -11,8 +11,18 @@ namespace tile::ir {
 
 namespace {
 
+/// LLVM takes a space for a constraint, and expects the clobbers last.
+std::string tidyConstraints(StringRef text) {
+  SmallVector<StringRef> registers, clobbers;
+  for (StringRef constraint : llvm::split(text, ','))
+    (constraint.contains('~') ? clobbers : registers).push_back(constraint.trim());
+  registers.append(clobbers);
+  return llvm::join(registers, ",");
+}
+
 void lowerInlineAsm(Program &program, InlineAsmOp op) {
   Builder b(op);
+  const std::string constraints = tidyConstraints(op.getConstraints());
   const SmallVector<uint32_t> registers = Program::getRegisters(program.layoutOf(op.getResult(0)));
   for (size_t first = 0; first < registers.size(); first += op.getPack()) {
     const ArrayRef<uint32_t> group = ArrayRef(registers).drop_front(first).take_front(op.getPack());
@@ -33,7 +43,7 @@ void lowerInlineAsm(Program &program, InlineAsmOp op) {
     for (Type type : op.getResultTypes())
       types.append(op.getRegisterTypes(type));
     const SmallVector<Value> words =
-        emitPtx(b, op.getText(), op.getConstraints(), types, operands, op.getPure());
+        emitPtx(b, op.getText(), constraints, types, operands, op.getPure());
 
     size_t start = 0;
     for (Value output : op.getOutputs()) {
