@@ -39,17 +39,14 @@ std::unique_ptr<llvm::Module> makeModule(Operation *module, llvm::LLVMContext &c
     if (level == hostCpuLevel())
       function.addFnAttr("tune-cpu", llvm::sys::getHostCPUName());
   }
+  // The code is vectorised already; what is left is to clean up and to hoist out of its loops.
+  StringRef pipeline = "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+                       "loop-mssa(loop-rotate,licm),early-cse,simplifycfg,sink)";
   if (isHuge(*result, /*manyLoops=*/256)) {
     machine.setOptLevel(llvm::CodeGenOptLevel::None);
-    optimize(*result, machine, "function(early-cse)", timer);
-    llvm::for_each(*result, splitLongBlocks);
-    return result;
+    pipeline = "function(early-cse)";
   }
-  // The code is vectorised already; what is left is to clean up and to hoist out of its loops.
-  optimize(*result, machine,
-           "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,"
-           "licm),early-cse,simplifycfg,sink)",
-           timer);
+  optimize(*result, machine, pipeline, timer);
   llvm::for_each(*result, splitLongBlocks);
   return result;
 }

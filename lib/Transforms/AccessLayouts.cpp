@@ -3,11 +3,6 @@
 namespace tile::ir {
 namespace {
 
-/// The index bits of the 32 bytes that memory moves at a time.
-unsigned getSectorBits(AccessOpInterface access) {
-  return llvm::Log2_32(32 / getPointeeBytes(access.getPointer()));
-}
-
 /// True if the first lane bit is not contiguous although there are contiguous bits left for it.
 bool isFarFrom(ArrayRef<int8_t> contiguous, const Layout &layout) {
   return !llvm::is_contained(contiguous, layout.threads.front()) &&
@@ -15,6 +10,10 @@ bool isFarFrom(ArrayRef<int8_t> contiguous, const Layout &layout) {
 }
 
 } // namespace
+
+unsigned getSectorBits(AccessOpInterface access) {
+  return llvm::Log2_32(32 / getPointeeBytes(access.getPointer()));
+}
 
 BitMap findNearBits(AccessOpInterface access, const IndexAnalysis &indices) {
   BitMap near = indices.getContiguousBits(access);

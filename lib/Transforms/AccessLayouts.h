@@ -5,6 +5,9 @@
 
 namespace tile::ir {
 
+/// The index bits of the 32 bytes that memory moves at a time.
+unsigned getSectorBits(AccessOpInterface access);
+
 /// The bits along which addresses are consecutive. If there are none, those along which they may
 /// share a sector, which a step that is a multiple of its size rules out.
 BitMap findNearBits(AccessOpInterface access, const IndexAnalysis &indices);

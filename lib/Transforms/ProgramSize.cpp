@@ -1,5 +1,6 @@
 #include "ProgramSize.h"
 
+#include "AccessLayouts.h"
 #include "tile/Analysis/Carried.h"
 #include "tile/Analysis/Dependence.h"
 #include "tile/Analysis/Recomputable.h"
@@ -89,12 +90,10 @@ bool hasVectors(func::FuncOp kernel, const Workload &work) {
 /// L2 is slow to merge the parts of a sector. So the threads of a short row store at least half of
 /// one at a time, and all of one if each still has 8 elements.
 int findStoreThreadBits(const Workload &work, int vectorBits) {
-  constexpr int sectorBits = 5;
   int threads = 0;
   for (AccessOpInterface access : work.accesses)
     if (access.writes()) {
-      const int whole =
-          sectorBits - vectorBits - llvm::countr_zero(getPointeeBytes(access.getPointer()));
+      const int whole = static_cast<int>(getSectorBits(access)) - vectorBits;
       threads = std::max(threads, std::clamp(work.bits - 3, whole - 1, whole));
     }
   return std::min(threads, work.bits - std::max(vectorBits, 2));
