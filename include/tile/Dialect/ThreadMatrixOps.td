@@ -31,7 +31,7 @@ def Tile_ThreadElectOp : Tile_Op<"thread_elect", [MemoryEffects<[MemRead, MemWri
 }
 
 def Tile_ThreadFenceOp : Tile_Op<"thread_fence", [MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "Waits for this thread's `copies`, or shows its `stores` to `wgmma`";
+  let summary = "Waits for this thread's `copies`, shows its `stores` to `wgmma`, or ends its `loads` ahead of TMA";
   let arguments = (ins Tile_Fence:$kind);
   let assemblyFormat = "$kind attr-dict";
 }

@@ -133,7 +133,8 @@ def Tile_MmaUnit : Tile_Enum<"MmaUnit", "who runs one instruction of a matrix pr
   I32EnumAttrCase<"Thread", 0, "thread">, I32EnumAttrCase<"Warp", 1, "warp">,
   I32EnumAttrCase<"Warpgroup", 2, "warpgroup">]>;
 def Tile_Fence : Tile_Enum<"Fence", "what a fence orders", [
-  I32EnumAttrCase<"Copies", 0, "copies">, I32EnumAttrCase<"Stores", 1, "stores">]>;
+  I32EnumAttrCase<"Copies", 0, "copies">, I32EnumAttrCase<"Stores", 1, "stores">,
+  I32EnumAttrCase<"Loads", 2, "loads">]>;
 def Tile_MbarrierAction : Tile_Enum<"MbarrierAction", "action on an mbarrier", [
   I32EnumAttrCase<"Init", 0, "init">, I32EnumAttrCase<"Arrive", 1, "arrive">,
   I32EnumAttrCase<"ArriveLater", 2, "arrive_later">, I32EnumAttrCase<"Wait", 3, "wait">,

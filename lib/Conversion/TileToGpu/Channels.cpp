@@ -142,6 +142,7 @@ LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
     awaitRoom();
     if (!box)
       return copyVectors(), success();
+    channel.hasBoxes = true;
     b.branch(
         box->first.holds,
         [&] {
@@ -186,11 +187,20 @@ void Channels::lowerReceive(ReceiveOp op) {
   act(b, MbarrierAction::Wait, stage.full, stage.parity);
   // As in Triton's code, no proxy fence lies between a finished `cp.async` and `wgmma`.
   kernel.sharedTiles[op] = stage.address;
+  channel.isLoaded |= llvm::any_of(op->getUsers(), [](Operation *user) {
+    auto product = dyn_cast<MmaOp>(user);
+    return !product || !product.isAsync();
+  });
   kernel.replaced.insert(op);
 }
 
 void Channels::lowerRelease(ReleaseOp op) {
-  Builder b(op);
+  // Its code goes behind the releases that follow at once, so that one fence serves them all.
+  Operation *next = op;
+  while (isa<ReleaseOp>(next))
+    next = next->getNextNode();
+  Builder b(op.getLoc(), next);
+  releases.push_back(op);
   Channel &channel = channels[op.getChannel()];
   const Stage stage = take(kernel, b, channel, channel.released, op.getCondition());
   arriveOnce(kernel, b, stage.empty, op.getCondition());
@@ -210,6 +220,22 @@ void Channels::lowerTurn(TurnOp op) {
         b.bitXor(parity, b.resize(b.equal(group, 0), 32, false)));
   }
   kernel.replaced.insert(op);
+}
+
+void Channels::finish() {
+  // An arrival can overtake the thread's loads from shared memory, and TMA then overwrites what
+  // they have yet to read.
+  Operation *fenced = nullptr;
+  for (ReleaseOp release : releases) {
+    const Channel &channel = channels[release.getChannel()];
+    if (fenced && fenced->getNextNode() == release) {
+      fenced = release;
+    } else if (channel.isLoaded && channel.hasBoxes) {
+      Builder b(release);
+      ThreadFenceOp::create(b, Fence::Loads);
+      fenced = release;
+    }
+  }
 }
 
 } // namespace tile::ir

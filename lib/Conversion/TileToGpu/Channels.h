@@ -18,6 +18,8 @@ public:
   void lowerReceive(ReceiveOp op);
   void lowerRelease(ReleaseOp op);
   void lowerTurn(TurnOp op);
+  /// Adds what only channels with TMA need, once all sends have shown which those are.
+  void finish();
 
   /// For all threads of the block, followed by a barrier.
   void initialize(Builder &b, Value thread, unsigned loaderThreads) const;
@@ -35,6 +37,8 @@ private:
   };
   struct Channel {
     int64_t stages, bytes = 0, start = 0, barriers = 0;
+    /// Whether threads load from it, as they do for all but `wgmma`, and whether TMA fills it.
+    bool isLoaded = false, hasBoxes = false;
     Cursor sent, received, released;
   };
   struct Stage {
@@ -52,6 +56,7 @@ private:
   Program &kernel;
   std::optional<BoxFinder> boxes;
   SmallVector<Channel> channels;
+  SmallVector<ReleaseOp> releases;
   /// A ring without memory, with a stage for each warpgroup. It is full when that one has the turn.
   Channel turns{0};
 };
