@@ -116,8 +116,10 @@ public:
     for (Operation *op : llvm::make_second_range(anchors)) {
       if (opLayouts.contains(op))
         continue;
-      assign(op,
-             makeLayout(getDomain(op), getMemoryOrder(op).value_or(BitMap()), wantsVectors(op)));
+      const std::optional<Layout> repeating = repeatInRegisters(op);
+      assign(op, repeating ? *repeating
+                           : makeLayout(getDomain(op), getMemoryOrder(op).value_or(BitMap()),
+                                        wantsVectors(op)));
       spread();
     }
     for (const Carried &variable : variables) {
@@ -180,6 +182,21 @@ private:
     if (isa<StashOp, UnstashOp>(op))
       return MatrixBits(getDomain(op)).columns;
     return std::nullopt;
+  }
+
+  /// If a broadcast's source has elements for all threads, none need compute those of another.
+  std::optional<Layout> repeatInRegisters(Operation *op) const {
+    auto broadcast = dyn_cast<BroadcastOp>(op);
+    if (!broadcast || getIndexBits(broadcast.getSource()) < threadBits)
+      return std::nullopt;
+    const Type source = broadcast.getSource().getType();
+    const BitMap map = broadcast.getSourceBits();
+    Layout layout = makeLayout(source, identityBits(getIndexBits(source)))
+                        .project(invertBits(map, getIndexBits(source)));
+    for (auto [bit, from] : llvm::enumerate(map))
+      if (from == noBit)
+        layout.registers.push_back(static_cast<int8_t>(bit));
+    return layout;
   }
 
   /// A thread holds a vector, and neighbouring lanes hold neighbouring vectors.

@@ -40,6 +40,7 @@ struct Workload {
       if (isa<ReduceOp, ScanOp>(op))
         combines |= isInLoop || !loops;
       scans |= isa<ScanOp>(op);
+      searches |= isInLoop && isa<ReduceOp>(op) && op->getNumOperands() > 1;
       if (isExpensive(op))
         operations += 8;
       else if (!isa<AccessOpInterface>(op) && !recomputable.contains(op))
@@ -63,6 +64,9 @@ struct Workload {
   unsigned carriedWords = 0;
   /// Whether they are reduced or scanned, so that threads have to talk.
   bool combines = false, scans = false;
+  /// Whether a loop reduces several together, as `argmax` does. That costs each warp as much as a
+  /// dozen more elements for each of its threads.
+  bool searches = false;
   /// Whether they are accessed in a loop, which suggests a grid of few programs.
   bool loops = false;
   /// Whether addresses depend on loaded tiles.
@@ -170,9 +174,12 @@ unsigned chooseThreadBits(func::FuncOp kernel, unsigned vectorBits) {
   const int fullVector = 4 - work.elementBits;
   const bool isAligned = static_cast<int>(vectorBits) >= fullVector - 1;
   int threads = work.bits - fullVector;
-  if (const int64_t warps = getInteger(kernel, attr::numWarps)) {
+  if (const int64_t warps = getInteger(kernel, attr::numWarps); warps && !work.searches) {
     threads = std::min(work.bits - static_cast<int>(vectorBits),
                        warp + llvm::countr_zero(static_cast<uint64_t>(warps)));
+    // With more than 32 registers for several carried tiles, too few warps fit a multiprocessor.
+    if (work.carriedWords > 2)
+      threads = std::max(threads, std::min(work.bits - 3, usualBlock + 1));
   } else if (work.combines) {
     // Fewer threads have fewer partial results to exchange. Long rows need fewer still, so that
     // several fit on a multiprocessor and overlap each other's waits.

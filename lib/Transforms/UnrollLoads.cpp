@@ -26,22 +26,23 @@ bool waitsForLoads(scf::ForOp loop) {
          !loop.getUnsignedCmp();
 }
 
-unsigned countWordBits(Value tile) {
-  return getIndexBits(tile) + (getElementBytes(tile.getType()) > 4 ? 1 : 0);
-}
-
-/// The trips whose tiles a thread can hold at once.
+/// The trips whose tiles a thread can hold at once, beside what the loop carries. More than 4 would
+/// gain a little on long loops, and cost short ones the registers for nothing.
 int64_t chooseFactor(scf::ForOp loop, unsigned threadBits) {
-  unsigned wordBits = threadBits;
-  for (Operation &op : *loop.getBody())
-    if (isa<LoadOp>(op))
-      wordBits = std::max(wordBits, countWordBits(op.getResult(0)));
-  for (Value variable : loop.getResults())
-    wordBits = std::max(wordBits, countWordBits(variable));
+  auto countWords = [&](Value value) {
+    return (getElementBytes(value.getType()) > 4 ? 2 : 1) << getIndexBits(value) >> threadBits;
+  };
   // Half of a thread's registers, of which a multiprocessor has 2^16.
   const int budget = 1 << std::min(maxRegisterBits, 15 - threadBits);
-  const int64_t most = std::min(8, budget >> (wordBits - threadBits));
-  return llvm::hasSingleElement(loop.getOps<LoadOp>()) ? most : most / 2;
+  int loaded = 0, carried = 0, largest = 1;
+  for (LoadOp load : loop.getOps<LoadOp>())
+    loaded += countWords(load);
+  for (Value variable : loop.getResults()) {
+    carried += countWords(variable);
+    largest = std::max(largest, countWords(variable));
+  }
+  const int room = std::max(budget - (carried - largest), 0);
+  return llvm::bit_floor<unsigned>(std::min(4, room / std::max(loaded, largest)));
 }
 
 /// Both new loops count trips, so that no bound can overflow.
