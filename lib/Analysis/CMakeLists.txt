@@ -2,5 +2,5 @@ tile_mlir_library(
   TileAnalysis
   PCH TileCorePch
   SOURCES Bounds.cpp Carried.cpp Dependence.cpp IndexAnalysis.cpp KernelSummary.cpp LinearSystem.cpp
-          Recomputable.cpp Remarks.cpp
+          Occupancy.cpp Recomputable.cpp Remarks.cpp
   LINK TileDialect)

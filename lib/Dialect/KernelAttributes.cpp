@@ -105,6 +105,15 @@ int64_t getSharedLimit(func::FuncOp kernel) {
   return (arch == 80 ? 163 : arch == 90 || arch == 100 ? 227 : 99) << 10;
 }
 
+bool hasAsyncProducts(func::FuncOp kernel) {
+  return kernel.walk([](MmaOp op) { return WalkResult(failure(op.isAsync())); }).wasInterrupted();
+}
+
+bool computesOnProducts(func::FuncOp kernel) {
+  return kernel.walk([](MmaOp op) { return WalkResult(failure(op.getWholeRows())); })
+      .wasInterrupted();
+}
+
 std::vector<TensorMap> getTensorMaps(Operation *function) {
   std::vector<TensorMap> maps;
   if (const auto list = function->getAttrOfType<ArrayAttr>(attr::tensorMaps))

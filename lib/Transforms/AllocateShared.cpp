@@ -1,3 +1,4 @@
+#include "tile/Analysis/Occupancy.h"
 #include "tile/Dialect/Builder.h"
 #include "tile/Transforms/Passes.h"
 
@@ -68,6 +69,21 @@ SmallVector<Channel> findChannels(func::FuncOp kernel) {
   return channels;
 }
 
+/// The stages of a channel, before it is known that they fit. More never hurt, unless they leave
+/// room for fewer blocks.
+int64_t wishForStages(func::FuncOp kernel, function_ref<int64_t(int64_t)> countBytes) {
+  constexpr int64_t least = 2, usual = 4, ample = 8;
+  const int64_t asked = std::max(getInteger(kernel, attr::numStages, usual), least);
+  int64_t stages = std::max(asked, ample);
+  if (!hasAsyncProducts(kernel))
+    return 2 * countBytes(asked) > getSharedLimit(kernel) ? stages : asked;
+  const Occupancy occupancy(kernel, LoaderWork::Boxes);
+  const unsigned blocks = occupancy.countBlocks(countBytes(needsCompany(kernel) ? least : asked));
+  while (occupancy.countBlocks(countBytes(stages)) < blocks)
+    --stages;
+  return stages;
+}
+
 struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
   void runOnOperation() override {
     func::FuncOp kernel = getOperation();
@@ -87,12 +103,8 @@ struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
         bytes += (channel.wantsStages ? stages : 1) * (channel.bytes + 16);
       return bytes;
     };
-    constexpr int64_t usualStages = 4, ampleStages = 8;
     const int64_t limit = getSharedLimit(kernel), others = estimateOtherBytes(kernel);
-    int64_t stages = std::max<int64_t>(getInteger(kernel, attr::numStages, usualStages), 2);
-    // A block that has its multiprocessor to itself may as well use all of its memory.
-    if (2 * countBytes(stages) > limit)
-      stages = std::max(stages, ampleStages);
+    int64_t stages = wishForStages(kernel, [&](int64_t some) { return countBytes(some) + others; });
     while (stages > 1 && countBytes(stages) + (stages > 2 ? others : 0) > limit)
       --stages;
     if (countBytes(stages) > limit) {

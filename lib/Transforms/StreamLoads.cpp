@@ -1,5 +1,6 @@
 #include "tile/Analysis/Carried.h"
 #include "tile/Analysis/Dependence.h"
+#include "tile/Analysis/Occupancy.h"
 #include "tile/Dialect/Builder.h"
 #include "tile/Dialect/MmaLayouts.h"
 #include "tile/Transforms/Passes.h"
@@ -87,7 +88,8 @@ public:
     setInteger(loader, attr::threads,
                std::min<int64_t>(getInteger(kernel, attr::threads), 1 << warpgroupBits));
     kernel->setAttr(attr::loader, FlatSymbolRefAttr::get(loader));
-    if (!hasUnevenTrips(loader))
+    // Company hides the start of a block, and the GPU deals out programs more evenly.
+    if (!hasUnevenTrips(loader) && !needsCompany(kernel))
       kernel->setAttr(attr::persistent, UnitAttr::get(kernel.getContext()));
   }
 

@@ -3,6 +3,7 @@
 #include "Devices.h"
 
 #include <cmath>
+#include <numeric>
 #include <random>
 
 namespace tile::test {
@@ -119,6 +120,25 @@ TEST_P(Dot, TheLoaderFollowsNestedLoopsAndEarlyReturns) {
   const Buffer out = Buffer::from(device, std::vector<float>(a.size(), 7));
   module.kernel("own_schedule")[3](toHalves(a), toHalves(b), out, n, 9);
   EXPECT_EQ(out.toVector<float>(), wanted);
+}
+
+TEST_P(Dot, ManyTripsGoRoundTheRings) {
+  constexpr int rows = 96, columns = 128, depth = 1280;
+  const std::vector<float> a = draw(rows * depth), b = draw(depth * columns);
+  std::vector<int32_t> order(depth);
+  std::iota(order.begin(), order.end(), 0);
+  std::shuffle(order.begin() + depth / 2, order.end(), random);
+  std::vector<float> wanted(size_t{rows} * columns);
+  for (int i = 0; i < rows * columns; ++i)
+    for (int k = 0; k < depth; ++k)
+      wanted[i] += a[i / columns * depth + k] * b[order[k] * columns + i % columns];
+  // Without TMA, with a warp for each stage, and with all warps on each.
+  for (const int step : {16, 32, 128}) {
+    const Buffer out = Buffer::zeros(device, DType::F32, wanted.size());
+    module.kernel("boxes_then_gathers")[cdiv(rows, 64)](
+        toHalves(a), toHalves(b), Buffer::from(device, order), out, rows, depth, step);
+    EXPECT_EQ(out.toVector<float>(), wanted) << "steps of " << step;
+  }
 }
 
 TEST_P(Dot, TilesAtTheLimitsOfTheRegisters) {

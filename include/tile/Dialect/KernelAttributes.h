@@ -55,6 +55,11 @@ inline constexpr unsigned hopperArch = 90;
 /// The most shared memory of a block on `tile.arch`, or on every GPU if that is not set.
 int64_t getSharedLimit(func::FuncOp kernel);
 
+/// Whether any of its products is a `wgmma`.
+bool hasAsyncProducts(func::FuncOp kernel);
+/// Whether it reduces its products or multiplies them again, as attention does.
+bool computesOnProducts(func::FuncOp kernel);
+
 std::vector<TensorMap> getTensorMaps(Operation *function);
 void setTensorMaps(Operation *function, ArrayRef<TensorMap> maps);
 

@@ -40,8 +40,8 @@ def Tile_ThreadMbarrierOp : Tile_Op<"thread_mbarrier", [MemoryEffects<[MemRead, 
   let summary = "One predicated action on the `mbarrier` at an address in shared memory";
   let description = [{
     `init` takes the arrivals of one phase, and `wait` the parity of the phase that must have ended.
-    `arrive_later` arrives when the thread's copies so far are done. `expect` makes the phase wait for
-    so many bytes of boxes too.
+    `arrive` arrives for this thread and for so many others. `arrive_later` arrives when the thread's
+    copies so far are done. `expect` makes the phase wait for so many bytes of boxes too.
 
     ```mlir
     tile.thread_mbarrier wait %address, %n if %flag

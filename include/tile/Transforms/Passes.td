@@ -75,6 +75,7 @@ def StreamLoadsPass : Pass<"tile-stream-loads", "::mlir::ModuleOp"> {
     A kernel gets no loader if those loads depend on a product or may follow a write to their buffer,
     or if it asserts or waits for other programs. If all its programs take the same trips, it becomes
     `tile.persistent`: a block runs one program after another, and loads for the next meanwhile.
+    A lone warpgroup that computes on its products does not, since other blocks run beside it.
   }];
   let dependentDialects = ["::tile::ir::TileDialect"];
 }
@@ -116,7 +117,7 @@ def VersionChunksPass : Tile_KernelPass<"tile-version-chunks"> {
 def UnrollLoadsPass : Tile_KernelPass<"tile-unroll-loads"> {
   let summary = "Let several trips of a reading loop wait for memory together";
   let description = [{
-    Unrolls short innermost loops that load and do not write, up to 8 times as registers allow, with a
+    Unrolls short innermost loops that load and do not write, up to 4 times as registers allow, with a
     second loop for the rest. `tile-distribute` then issues the loads side by side. The order of arithmetic stays.
   }];
 }
@@ -135,8 +136,8 @@ def AllocateSharedPass : Tile_KernelPass<"tile-allocate-shared"> {
   let summary = "Fit the stashes and the stages of the channels into shared memory";
   let description = [{
     Expects layouts. Stashes that are not alive together share memory. A channel in an innermost loop
-    gets `tile.num_stages` stages, at least 2, or as many as fit. If that leaves no room for a second
-    block, it gets up to 8. The pass fails if one stage does not fit.
+    gets `tile.num_stages` stages, at least 2, or as many as fit. It gets up to 8 with `wgmma` as long as
+    as many blocks fit a multiprocessor, and with `mma.sync` if only one does. The pass fails if one stage does not fit.
   }];
 }
 

@@ -131,6 +131,11 @@ SmallVector<Value> Elements::inColdBranch(Builder &b, Builder::Body body) {
   return body();
 }
 
+SmallVector<Value> Elements::afresh(Builder &b, Builder::Body body) {
+  const llvm::SaveAndRestore table(hot, Table());
+  return inColdBranch(b, body);
+}
+
 void Elements::lowerGridOps(func::FuncOp kernel, ValueRange ids, ValueRange programs,
                             Value status) {
   kernel.walk([&](Operation *op) {

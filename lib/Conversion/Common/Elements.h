@@ -58,6 +58,8 @@ public:
   /// Runs `body`, which fills a rarely taken branch through `b`. What it asks for is computed
   /// there.
   SmallVector<Value> inColdBranch(Builder &b, Builder::Body body);
+  /// The same, but it uses no element from outside. `body` may ask only for recomputable tiles.
+  SmallVector<Value> afresh(Builder &b, Builder::Body body);
 
   /// Lowers the ops that depend on the program's place in the grid: `tile.program_id`,
   /// `tile.num_programs`, and `tile.assert` and `tile.report`, which write that place to `status`.

@@ -75,7 +75,9 @@ Values lower(Builder &b, ThreadMbarrierOp op, unsigned arch) {
     return ptx.emit(guard + "mbarrier.expect_tx.shared.b64 " + address + ", " +
                     ptx.input(op.getValue()) + ";");
   case MbarrierAction::Arrive:
-    return ptx.emit(guard + "mbarrier.arrive.shared.b64 _, " + address + ";");
+    return ptx.emit(
+        guard + "mbarrier.arrive.shared.b64 _, " + address +
+        (isZeroConstant(op.getValue()) ? "" : ", " + ptx.input(b.add(op.getValue(), 1))) + ";");
   case MbarrierAction::ArriveLater:
     return ptx.emit(guard + "cp.async.mbarrier.arrive.noinc.shared.b64 " + address + ";");
   case MbarrierAction::Wait:

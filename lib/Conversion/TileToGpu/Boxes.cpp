@@ -46,7 +46,7 @@ std::optional<Box> BoxFinder::find(Builder &b, LoadOp load) {
               b.resize(load->getParentOfType<func::FuncOp>().getArgument(parameter), 64, true));
   for (Value condition : {b.equal(b.bitAnd(box.rowBytes, widestAccess - 1), 0),
                           // TMA takes longer over a row of zeros than over one that it reads.
-                          b.compare(uge, box.rows, shape[0] / 2),
+                          b.compare(ugt, box.rows, shape[0] / 2),
                           b.compare(ult, b.add(box.stride, -1), TensorMap::maxStride)})
     box.holds = b.bitAnd(box.holds, condition);
   return isZeroConstant(box.holds) ? std::nullopt : std::optional(box);

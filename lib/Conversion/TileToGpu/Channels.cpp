@@ -10,15 +10,16 @@ namespace {
 
 constexpr int64_t mbarrierBytes = 8;
 
-void act(Builder &b, MbarrierAction action, Value address, Value value = nullptr) {
-  ThreadMbarrierOp::create(b, action, address, value ? value : b.i32(0), b.boolean(true));
+Operation *act(Builder &b, MbarrierAction action, Value address, Value value = nullptr) {
+  return ThreadMbarrierOp::create(b, action, address, value ? value : b.i32(0), b.boolean(true));
 }
 
-/// One arrival for the whole warp, when all its lanes are here.
-void arriveOnce(const Program &program, Builder &b, Value address, Value condition) {
+/// One arrival for the whole warp, or for more `threads`, when all its lanes are here.
+void arriveOnce(const Program &program, Builder &b, Value address, Value condition,
+                int64_t threads = 1) {
   BarrierOp::create(b).setThreads(1 << laneBits);
   const Value isFirstLane = b.equal(b.bitAnd(program.thread, (1 << laneBits) - 1), 0);
-  ThreadMbarrierOp::create(b, MbarrierAction::Arrive, address, b.i32(0),
+  ThreadMbarrierOp::create(b, MbarrierAction::Arrive, address, b.i32(threads - 1),
                            b.bitAnd(condition, isFirstLane));
 }
 
@@ -49,7 +50,8 @@ Channels::Stage Channels::locate(Builder &b, Value sharedBase, const Channel &ch
     return b.add(b.add(sharedBase, b.resize(b.mul(stage, step), 64, false)), start);
   };
   const Value full = at(channel.barriers, mbarrierBytes);
-  return {at(channel.start, channel.bytes), full, b.add(full, channel.stages * mbarrierBytes)};
+  return {stage, at(channel.start, channel.bytes), full,
+          b.add(full, channel.stages * mbarrierBytes)};
 }
 
 Channels::Stage Channels::take(Program &program, Builder &b, const Channel &channel, Cursor &cursor,
@@ -90,7 +92,8 @@ void Channels::initialize(Builder &b, Value thread, unsigned loaderThreads) cons
 
 std::optional<std::pair<Box, unsigned>> Channels::findBox(Program &loader, Builder &b,
                                                           LoadOp load) {
-  if (getInteger(loader.kernel, attr::arch) != hopperArch)
+  // Beside `mma.sync`, TMA gains nothing. With many tiny boxes under way it can be 5 times slower.
+  if (!kernel.usesWarpgroups || hasTripsWithin(10 << 10))
     return std::nullopt;
   if (!boxes)
     boxes.emplace(loader.kernel);
@@ -108,76 +111,151 @@ std::optional<std::pair<Box, unsigned>> Channels::findBox(Program &loader, Build
   return std::pair(*box, map);
 }
 
-LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
-  LoadOp load = op.getLoad();
-  const auto type = SharedType::get(
-      getTileType(getShape(op.getSource().getType()), getElementTypeOrSelf(op.getSource())));
-  if (!load || op.getChannel() >= channels.size() ||
-      channels[op.getChannel()].bytes < type.getBytes())
-    return op.emitError("needs the load just before it, and a 'tile.receive' of such a tile");
-  Builder b(op);
-  Channel &channel = channels[op.getChannel()];
-  const Stage stage = take(loader, b, channel, channel.sent, b.boolean(true));
-  const SharedTile target(type, stage.address);
-  // In the first round, the phase before the first counts as ended.
-  auto awaitRoom = [&] { act(b, MbarrierAction::Wait, stage.empty, b.bitXor(stage.parity, 1)); };
-  auto publish = [&](bool hasStored) {
-    if (hasStored && kernel.usesWarpgroups)
+bool Channels::hasTripsWithin(int64_t bytes) const {
+  const int32_t most = *llvm::max_element(getChannelStages(kernel.kernel));
+  for (const Channel &channel : channels)
+    bytes -= channel.stages == most ? channel.bytes : 0;
+  return bytes >= 0 && !computesOnProducts(kernel.kernel);
+}
+
+/// A warp takes about as long over the addresses of a trip as the tensor cores over small tiles.
+/// But a lone warp is slow to copy a large tile that turns out to be no box.
+bool Channels::dealsStages(const Program &loader) const {
+  return loader.threadBits > laneBits && hasTripsWithin(24 << 10);
+}
+
+class Channels::Sender {
+public:
+  Sender(Channels &channels, Program &loader, SendOp op, SharedType type)
+      : channels(channels), loader(loader), op(op), load(op.getLoad()), type(type), b(op),
+        channel(channels.channels[op.getChannel()]),
+        stage(take(loader, b, channel, channel.sent, b.boolean(true))), target(type, stage.address),
+        warps(1 << (loader.threadBits - laneBits)) {}
+
+  LogicalResult send() {
+    if (!canCopy(loader, load))
+      return sendThroughRegisters();
+    const std::optional<std::pair<Box, unsigned>> box = channels.findBox(loader, b, load);
+    if (!box || box->first.mayWrap)
+      channels.loaderWork = std::max(channels.loaderWork, LoaderWork::Copies);
+    channel.hasBoxes |= box.has_value();
+    if (!box) {
+      channel.commonWaits.push_back(awaitRoom());
+      copyVectors();
+    } else if (channels.dealsStages(loader)) {
+      sendBoxAlone(box->first, box->second);
+    } else {
+      sendBoxTogether(box->first, box->second);
+    }
+    return success();
+  }
+
+private:
+  using None = SmallVector<Value>;
+
+  /// In the first round, the phase before the first counts as ended.
+  Operation *awaitRoom() {
+    return act(b, MbarrierAction::Wait, stage.empty, b.bitXor(stage.parity, 1));
+  }
+
+  void publish(bool hasStored) {
+    if (hasStored && channels.kernel.usesWarpgroups)
       ThreadFenceOp::create(b, Fence::Stores);
     act(b, hasStored ? MbarrierAction::Arrive : MbarrierAction::ArriveLater, stage.full);
-  };
-  loader.replaced.insert(op);
+  }
 
-  const Layout layout = loader.layoutOf(load);
-  if (canCopy(loader, load)) {
-    auto copyVectors = [&] {
-      const Value offset = target.getOffset(b, loader.thread, layout.threads);
-      lowerCopy(
-          loader, b, load, [&](uint32_t index) { return target.locate(b, offset, index); },
-          publish);
-      return SmallVector<Value>();
-    };
-    const std::optional<std::pair<Box, unsigned>> box = findBox(loader, b, load);
-    sendsOnlyBoxes &= box && !box->first.mayWrap;
+  None copyVectors() {
+    const Value offset = target.getOffset(b, loader.thread, loader.layoutOf(load).threads);
+    lowerCopy(
+        loader, b, load, [&](uint32_t index) { return target.locate(b, offset, index); },
+        [&](bool hasStored) { publish(hasStored); });
+    return {};
+  }
+
+  void startBox(const Box &box, unsigned map) {
+    copyBox(b, box, map, channels.mapBase, type, stage.address, stage.full);
+  }
+
+  /// All warps test the box, and the channels share out the work of starting it.
+  void sendBoxTogether(const Box &box, unsigned map) {
     awaitRoom();
-    if (!box)
-      return copyVectors(), success();
-    channel.hasBoxes = true;
     b.branch(
-        box->first.holds,
+        box.holds,
         [&] {
-          // The channels share out the warps, since a lone warp takes long over its addresses.
-          b.when(b.equal(loader.getWarp(), op.getChannel() % (1 << (loader.threadBits - laneBits))),
-                 [&] {
-                   copyBox(b, box->first, box->second, mapBase, type, stage.address, stage.full);
-                 });
-          return act(b, MbarrierAction::Arrive, stage.full), SmallVector<Value>();
+          b.when(b.equal(loader.getWarp(), op.getChannel() % warps), [&] { startBox(box, map); });
+          return act(b, MbarrierAction::Arrive, stage.full), None();
         },
         [&] {
           // The assembler would compute a rare way's addresses ahead of the loop, and hold up the
           // first load. It does not look through a shuffle.
           const llvm::SaveAndRestore thread(
-              loader.thread, box->first.mayWrap
+              loader.thread, box.mayWrap
                                  ? loader.thread
                                  : loader.shuffle(b, ShuffleMode::Xor, loader.thread, b.i32(0)));
-          return loader.inColdBranch(b, copyVectors);
+          return loader.inColdBranch(b, [&] { return copyVectors(); });
         });
+  }
+
+  /// The stage's own warp stands in for all of the loader's threads.
+  void sendBoxAlone(const Box &box, unsigned map) {
+    constexpr int64_t lanes = 1 << laneBits;
+    auto start = [&] {
+      startBox(box, map);
+      return arriveOnce(loader, b, stage.full, b.boolean(true), warps * lanes), None();
+    };
+    auto copyForAll = [&] {
+      auto loop = scf::ForOp::create(b, b.i32(0), b.i32(warps * lanes), b.i32(lanes));
+      const OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPointToStart(loop.getBody());
+      const llvm::SaveAndRestore thread(
+          loader.thread, b.bitOr(loop.getInductionVar(), b.bitAnd(loader.thread, lanes - 1)));
+      return loader.afresh(b, [&] { return copyVectors(); });
+    };
+    const Value owner = b.bitAnd(b.add(stage.number, op.getChannel() * warps / 2), warps - 1);
+    b.when(b.equal(loader.getWarp(), owner), [&] {
+      awaitRoom();
+      b.branch(box.holds, start, copyForAll);
+    });
+  }
+
+  /// The registers take only so many loads at a time.
+  LogicalResult sendThroughRegisters() {
+    channels.loaderWork = LoaderWork::Loads;
+    const Layout layout = loader.layoutOf(load);
+    const size_t vectorBits = loader.indices.getVectorBits(load),
+                 inFlight = std::min(layout.registers.size(), std::max<size_t>(vectorBits + 3, 6));
+    const uint32_t bits = imageOf(ArrayRef(layout.registers).drop_front(inFlight));
+    for (uint32_t value : getSubsets(bits)) {
+      if (failed(lowerLoads(loader, op, load, {bits, value})))
+        return failure();
+      if (value == 0)
+        channel.commonWaits.push_back(awaitRoom());
+      target.write(loader, b, load, {bits, value});
+    }
+    publish(true);
     return success();
   }
-  sendsOnlyBoxes = false;
-  // The registers take only so many loads at a time.
-  const size_t vectorBits = loader.indices.getVectorBits(load),
-               inFlight = std::min(layout.registers.size(), std::max<size_t>(vectorBits + 3, 6));
-  const uint32_t bits = imageOf(ArrayRef(layout.registers).drop_front(inFlight));
-  for (uint32_t value : getSubsets(bits)) {
-    if (failed(lowerLoads(loader, op, load, {bits, value})))
-      return failure();
-    if (value == 0)
-      awaitRoom();
-    target.write(loader, b, load, {bits, value});
-  }
-  publish(true);
-  return success();
+
+  Channels &channels;
+  Program &loader;
+  SendOp op;
+  LoadOp load;
+  const SharedType type;
+  Builder b;
+  Channel &channel;
+  const Stage stage;
+  const SharedTile target;
+  const int64_t warps;
+};
+
+LogicalResult Channels::lowerSend(Program &loader, SendOp op) {
+  const auto type = SharedType::get(
+      getTileType(getShape(op.getSource().getType()), getElementTypeOrSelf(op.getSource())));
+  if (!op.getLoad() || op.getChannel() >= channels.size() ||
+      channels[op.getChannel()].bytes < type.getBytes())
+    return op.emitError("needs the load just before it, and a 'tile.receive' of such a tile");
+  loader.replaced.insert(op);
+  return Sender(*this, loader, op, type).send();
 }
 
 void Channels::lowerReceive(ReceiveOp op) {
@@ -222,7 +300,13 @@ void Channels::lowerTurn(TurnOp op) {
   kernel.replaced.insert(op);
 }
 
-void Channels::finish() {
+void Channels::finish(const Program &loader) {
+  // A warp that skips the stages of others may be rounds ahead, where a parity would deceive it.
+  for (const Channel &channel : channels)
+    for (Operation *wait : channel.commonWaits)
+      if (Builder b(wait); channel.hasBoxes && dealsStages(loader))
+        loader.synchronize(b);
+
   // An arrival can overtake the thread's loads from shared memory, and TMA then overwrites what
   // they have yet to read.
   Operation *fenced = nullptr;

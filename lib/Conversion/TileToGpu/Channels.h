@@ -1,11 +1,13 @@
 // The rings of stages through which a loader sends tiles to its kernel.
 //
-// Each stage has two mbarriers. It is *full* when all of the loader's threads have arrived, and
-// *empty* when all of the kernel's warps have. Both sides count their own way round the ring.
+// Each stage has two mbarriers. It is *full* when all of the loader's threads have arrived, or one
+// warp for them, and *empty* when all of the kernel's warps have. Both sides count their own way
+// round the ring.
 #pragma once
 
 #include "TileToGpu/Boxes.h"
 #include "TileToGpu/Program.h"
+#include "tile/Analysis/Occupancy.h"
 
 namespace tile::ir {
 
@@ -19,13 +21,12 @@ public:
   void lowerRelease(ReleaseOp op);
   void lowerTurn(TurnOp op);
   /// Adds what only channels with TMA need, once all sends have shown which those are.
-  void finish();
+  void finish(const Program &loader);
 
   /// For all threads of the block, followed by a barrier.
   void initialize(Builder &b, Value thread, unsigned loaderThreads) const;
 
-  /// Whether the loader mostly just starts TMA, which takes few registers.
-  bool sendsOnlyBoxes = true;
+  LoaderWork loaderWork = LoaderWork::Boxes;
   SmallVector<TensorMap> tensorMaps;
   /// A stand-in for the address at which they start.
   Value mapBase;
@@ -40,9 +41,11 @@ private:
     /// Whether threads load from it, as they do for all but `wgmma`, and whether TMA fills it.
     bool isLoaded = false, hasBoxes = false;
     Cursor sent, received, released;
+    /// Where all of the loader's threads wait for room, for a tile that is never a box.
+    SmallVector<Operation *, 2> commonWaits;
   };
   struct Stage {
-    Value address, full, empty, parity;
+    Value number, address, full, empty, parity;
   };
 
   static Stage locate(Builder &b, Value sharedBase, const Channel &channel, Value stage);
@@ -50,8 +53,15 @@ private:
   static Stage take(Program &program, Builder &b, const Channel &channel, Cursor &cursor,
                     Value condition);
 
+  /// One tile on its way to a stage.
+  class Sender;
+
   /// Also says which of the tensor maps it needs.
   std::optional<std::pair<Box, unsigned>> findBox(Program &loader, Builder &b, LoadOp load);
+  /// Whether a trip of the kernel only multiplies, and at most so many bytes.
+  bool hasTripsWithin(int64_t bytes) const;
+  /// Whether each stage of a box has one of the loader's warps to itself.
+  bool dealsStages(const Program &loader) const;
 
   Program &kernel;
   std::optional<BoxFinder> boxes;

@@ -259,7 +259,7 @@ LogicalResult distribute(func::FuncOp kernel, gpu::GPUModuleOp module) {
   Program loading(loader, &program);
   if (failed(Distributor(loading, channels, std::move(registers)).visit(loading.kernel.front())))
     return failure();
-  channels.finish();
+  channels.finish(loading);
   makeGpuFunction(program, loading, channels, module);
   return success();
 }

@@ -2,10 +2,6 @@
 
 namespace tile::ir {
 
-static bool hasAsyncProducts(func::FuncOp kernel) {
-  return kernel.walk([](MmaOp op) { return WalkResult(failure(op.isAsync())); }).wasInterrupted();
-}
-
 Program::Program(func::FuncOp kernel, const Program *serves)
     : Elements(kernel), kernel(kernel),
       threadBits(llvm::Log2_64(getInteger(kernel, attr::threads))),

@@ -226,9 +226,12 @@ void Simulation::mbarrier(host::SimMbarrierAction action, uint64_t address, uint
     yield();
   } else if (action == host::SimMbarrierAction::Expect) {
     phases.awaitedBytes += value;
-  } else if (++phases.arrived == phases.expected && phases.awaitedBytes == 0) {
-    phases.arrived = 0;
-    ++phases.generation;
+  } else {
+    phases.arrived += 1 + value;
+    if (phases.arrived == phases.expected && phases.awaitedBytes == 0) {
+      phases.arrived = 0;
+      ++phases.generation;
+    }
   }
 }
 
