@@ -19,7 +19,7 @@ from torch import Tensor
 from torch.nn import attention, functional
 
 KERNELS = HERE.parent / "examples" / "kernels"
-NAMES = ("matmul", "other-matmul", "attention", "dots-to-ptx", "dots-to-launch")
+NAMES = ("matmul", "other-matmul", "small-tiles", "attention", "dots-to-ptx", "dots-to-launch")
 
 # M, N, K, and whether the second factor is stored as a linear layer's weights are.
 SHAPES = (
@@ -63,6 +63,16 @@ FLAT_TILES = (
     (64, 32, 128, 4, 6),
     (64, 64, 128, 4, 5),
 )
+# Each of these meets Triton alone, as in a kernel that has no tuner.
+SMALL_TILES = (
+    (64, 256, 32, 4, 4),
+    (128, 128, 32, 4, 4),
+    (128, 64, 32, 4, 4),
+    (64, 128, 32, 4, 4),
+    (128, 32, 32, 4, 4),
+    (64, 32, 32, 2, 5),
+    (32, 64, 32, 2, 5),
+)
 CPU_TILES = ((128, 128, 64, 4, 2), (128, 128, 128, 4, 2), (256, 128, 128, 4, 2))
 # BM, BN, warps and stages.
 ATTENTION_TILES = (
@@ -85,7 +95,13 @@ class Contest:
 
 
 def matmul(
-    m: int, n: int, k: int, is_linear: bool, dtype: torch.dtype, has_epilogue: bool = False
+    m: int,
+    n: int,
+    k: int,
+    is_linear: bool,
+    dtype: torch.dtype,
+    has_epilogue: bool = False,
+    tiles: tuple[tuple[int, ...], ...] = (),
 ) -> Contest:
     a, b = torch.randn(m, k, dtype=dtype), torch.randn((n, k) if is_linear else (k, n), dtype=dtype) / k**0.5
     b = b.T if is_linear else b
@@ -116,7 +132,7 @@ def matmul(
             eager,
         )
         for rows, columns, depth, warps, stages in (
-            CPU_TILES if a.is_cpu else FLAT_TILES if m <= 64 else LARGE_TILES
+            tiles or (CPU_TILES if a.is_cpu else FLAT_TILES if m <= 64 else LARGE_TILES)
         )
     ]
     return Contest(cases, 2 * m * n * k, "pytorch" if a.is_cpu else "cublas")
@@ -159,6 +175,16 @@ def contests(suite: str, on_gpu: bool) -> Iterator[Contest]:
             matmul(vary(m), vary(n), vary(k), is_linear, torch.bfloat16)
             for m, n, k, is_linear in OTHER_SHAPES
         )
+    if suite == "small-tiles" and on_gpu:
+        for m, n, k, is_linear in (
+            (1024, 1024, 1024, False),
+            (4096, 4096, 2048, False),
+            (2048, 6144, 3072, True),
+        ):
+            contest = matmul(vary(m), vary(n), vary(k), is_linear, torch.bfloat16, tiles=SMALL_TILES)
+            for case, tile in zip(contest.cases, SMALL_TILES, strict=True):
+                case.label += " in " + "x".join(map(str, tile[:3]))
+                yield dataclasses.replace(contest, cases=[case])
     if suite == "attention" and on_gpu:
         for heads, length in ((64, 4096), (96, 1500)):
             for size in (64, 128):
