@@ -51,7 +51,8 @@ void buildLayoutPipeline(OpPassManager &module, unsigned arch) {
   OpPassManager &kernel = module.nest<func::FuncOp>(); // Loaders too.
   kernel.addPass(createUnrollLoadsPass());
   kernel.addPass(createAssignLayoutsPass());
-  kernel.addPass(createAllocateSharedPass()); // Conversions of layouts need room too.
+  kernel.addPass(createMergeReductionsPass()); // Behind the layouts, so that it forces none.
+  kernel.addPass(createAllocateSharedPass());  // Conversions of layouts need room too.
   kernel.addPass(createPlaceWaitsPass());
   kernel.addPass(createPlaceBarriersPass());
   kernel.addPass(createTakeTurnsPass());

@@ -26,11 +26,14 @@ static LogicalResult verifyCombiner(Operation *op, Block &body) {
 
 bool isCommutative(Region &combiner) {
   Block &body = combiner.front();
-  Operation &op = body.front();
-  return llvm::hasNItems(body, 2) && op.hasTrait<OpTrait::IsCommutative>() &&
-         llvm::equal(body.back().getOperands(), op.getResults()) &&
-         std::ranges::is_permutation(llvm::to_vector(op.getOperands()),
-                                     llvm::to_vector_of<Value>(body.getArguments()));
+  const ValueRange results = body.back().getOperands();
+  return llvm::all_of(llvm::seq(results.size()), [&](size_t i) {
+    Operation *op = results[i].getDefiningOp();
+    return op && op->hasTrait<OpTrait::IsCommutative>() &&
+           std::ranges::is_permutation(
+               llvm::to_vector(op->getOperands()),
+               std::array<Value, 2>{body.getArgument(i), body.getArgument(results.size() + i)});
+  });
 }
 
 void ReduceOp::build(OpBuilder &builder, OperationState &state, ValueRange inputs, unsigned axis) {

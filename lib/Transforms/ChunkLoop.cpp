@@ -31,7 +31,8 @@ SmallVector<Value> reduceChunks(Builder &b, ReduceOp op, ValueRange chunks,
 
 TypedAttr getNeutralElement(Region &combiner) {
   Operation *op = &combiner.front().front();
-  if (!isCommutative(combiner) || !isa<arith::ArithDialect>(op->getDialect()) ||
+  if (!llvm::hasNItems(combiner.front(), 2) || !isCommutative(combiner) ||
+      !isa<arith::ArithDialect>(op->getDialect()) ||
       getElementBits(op->getResult(0).getType()) < 32)
     return nullptr;
   // Upstream's +0 would lose the sign of a sum of negative zeros.

@@ -68,7 +68,8 @@ std::optional<LinearIndex> getLinearIndex(Operation *op);
 /// Whether `op` is a `tile.permute` that swaps the rows and columns of matrices. It may be null.
 bool isTranspose(Operation *op);
 
-/// Whether a combiner is one commutative op, which gives the same bits in either order.
+/// Whether a combiner is one commutative op for each input, which gives the same bits in either
+/// order.
 bool isCommutative(Region &combiner);
 
 /// The scalar attribute that every element of a constant equals, or null.

@@ -132,6 +132,14 @@ def AssignLayoutsPass : Tile_KernelPass<"tile-assign-layouts"> {
   }];
 }
 
+def MergeReductionsPass : Tile_KernelPass<"tile-merge-reductions"> {
+  let summary = "Let independent reductions share their barrier";
+  let description = [{
+    Neighbouring reductions of one shape, layout and axis become one of up to 4 inputs, unless the second
+    needs the first or a later load. Each result is combined in the same order as before.
+  }];
+}
+
 def AllocateSharedPass : Tile_KernelPass<"tile-allocate-shared"> {
   let summary = "Fit the stashes and the stages of the channels into shared memory";
   let description = [{
