@@ -26,8 +26,19 @@ bool waitsForLoads(scf::ForOp loop) {
          !loop.getUnsignedCmp();
 }
 
-/// The trips whose tiles a thread can hold at once, beside what the loop carries. More than 4 would
-/// gain a little on long loops, and cost short ones the registers for nothing.
+/// Whether each trip moves on by a stride that is not known. Such loops go down columns and tend to
+/// be long, while a row is often done in a few trips.
+bool hasUnknownStride(scf::ForOp loop) {
+  return llvm::any_of(*loop.getBody(), [&](Operation &op) {
+    const bool advances = isa<AddPtrOp, arith::AddIOp>(op) &&
+                          llvm::is_contained(loop.getRegionIterArgs(), op.getOperand(0)) &&
+                          loop.isDefinedOutsideOfLoop(op.getOperand(1));
+    return (advances || isa<arith::MulIOp>(op)) && !getConstantInteger(op.getOperand(1));
+  });
+}
+
+/// The trips whose tiles a thread can hold at once, beside what the loop carries. A loop with fewer
+/// trips than that pays for the registers and gains nothing.
 int64_t chooseFactor(scf::ForOp loop, unsigned threadBits) {
   auto countWords = [&](Value value) {
     return (getElementBytes(value.getType()) > 4 ? 2 : 1) << getIndexBits(value) >> threadBits;
@@ -42,7 +53,8 @@ int64_t chooseFactor(scf::ForOp loop, unsigned threadBits) {
     largest = std::max(largest, countWords(variable));
   }
   const int room = std::max(budget - (carried - largest), 0);
-  return llvm::bit_floor<unsigned>(std::min(4, room / std::max(loaded, largest)));
+  return llvm::bit_floor<unsigned>(
+      std::min(hasUnknownStride(loop) ? 8 : 4, room / std::max(loaded, largest)));
 }
 
 /// Both new loops count trips, so that no bound can overflow.

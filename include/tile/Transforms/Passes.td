@@ -117,8 +117,9 @@ def VersionChunksPass : Tile_KernelPass<"tile-version-chunks"> {
 def UnrollLoadsPass : Tile_KernelPass<"tile-unroll-loads"> {
   let summary = "Let several trips of a reading loop wait for memory together";
   let description = [{
-    Unrolls short innermost loops that load and do not write, up to 4 times as registers allow, with a
-    second loop for the rest. `tile-distribute` then issues the loads side by side. The order of arithmetic stays.
+    Unrolls short innermost loops that load and do not write, up to 4 times as registers allow, or 8 if
+    their stride is unknown, with a second loop for the rest.
+    `tile-distribute` then issues the loads side by side. The order of arithmetic stays.
   }];
 }
 
