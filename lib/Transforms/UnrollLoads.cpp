@@ -29,12 +29,18 @@ bool waitsForLoads(scf::ForOp loop) {
 /// Whether each trip moves on by a stride that is not known. Such loops go down columns and tend to
 /// be long, while a row is often done in a few trips.
 bool hasUnknownStride(scf::ForOp loop) {
-  return llvm::any_of(*loop.getBody(), [&](Operation &op) {
-    const bool advances = isa<AddPtrOp, arith::AddIOp>(op) &&
-                          llvm::is_contained(loop.getRegionIterArgs(), op.getOperand(0)) &&
-                          loop.isDefinedOutsideOfLoop(op.getOperand(1));
-    return (advances || isa<arith::MulIOp>(op)) && !getConstantInteger(op.getOperand(1));
-  });
+  DenseSet<Value> moving = {loop.getInductionVar()};
+  for (Operation &op : *loop.getBody()) {
+    auto moves = [&](Value value) { return moving.contains(value); };
+    if (llvm::any_of(op.getOperands(), moves) && !isa<LoadOp>(op))
+      moving.insert_range(op.getResults());
+    const bool scales = isa<arith::MulIOp>(op) && moves(op.getResult(0)),
+               advances = isa<AddPtrOp, arith::AddIOp>(op) && !isTile(op.getResult(0)) &&
+                          llvm::is_contained(loop.getRegionIterArgs(), op.getOperand(0));
+    if ((scales || advances) && !getConstantInteger(op.getOperand(1)))
+      return true;
+  }
+  return false;
 }
 
 /// The trips whose tiles a thread can hold at once, beside what the loop carries. A loop with fewer
