@@ -72,8 +72,8 @@ SmallVector<Channel> findChannels(func::FuncOp kernel) {
 /// The stages of a channel, before it is known that they fit. More never hurt, unless they leave
 /// room for fewer blocks.
 int64_t wishForStages(func::FuncOp kernel, function_ref<int64_t(int64_t)> countBytes) {
-  constexpr int64_t least = 2, usual = 4, ample = 8;
-  const int64_t asked = std::max(getInteger(kernel, attr::numStages, usual), least);
+  constexpr int64_t least = 2, usual = 4, ample = 8, most = 32;
+  const int64_t asked = std::clamp(getInteger(kernel, attr::numStages, usual), least, most);
   int64_t stages = std::max(asked, ample);
   if (!hasAsyncProducts(kernel))
     return 2 * countBytes(asked) > getSharedLimit(kernel) ? stages : asked;

@@ -161,6 +161,14 @@ func.func @f(%n: i32) {
 // -----
 
 func.func @f(%n: i32) {
+  // expected-error @below {{must be variadic of scalar or tile, but got 'i0'}}
+  %r = tile.inline_asm "", "=r,r" pack 1 (%n) : (i32) -> i0
+  return
+}
+
+// -----
+
+func.func @f(%n: i32) {
   // expected-error @below {{packs at most 32 elements}}
   %r = tile.inline_asm "", "=r" pack 2147483648 (%n) : (i32) -> i32
   return

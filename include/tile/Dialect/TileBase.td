@@ -141,7 +141,8 @@ def Tile_MbarrierAction : Tile_Enum<"MbarrierAction", "action on an mbarrier", [
   I32EnumAttrCase<"Expect", 4, "expect">]>;
 
 def Tile_AnyTile : Type<CPred<"::tile::ir::isTileType($_self)">, "tile", "::mlir::RankedTensorType">;
-def Tile_Element : AnyTypeOf<[AnySignlessInteger, AnyFloat, Tile_PointerType], "scalar">;
+def Tile_Integer : SignlessIntOfWidths<[1, 8, 16, 32, 64]>;
+def Tile_Element : AnyTypeOf<[Tile_Integer, AnyFloat, Tile_PointerType], "scalar">;
 
 class Tile_ScalarOrTileOf<Type element, string summary> : Type<And<[
   Or<[Neg<IsTensorTypePred>, Tile_AnyTile.predicate]>,
@@ -149,7 +150,7 @@ class Tile_ScalarOrTileOf<Type element, string summary> : Type<And<[
 
 def Tile_Value : Tile_ScalarOrTileOf<Tile_Element, "scalar or tile">;
 def Tile_Pointers : Tile_ScalarOrTileOf<Tile_PointerType, "pointer or tile of pointers">;
-def Tile_Integers : Tile_ScalarOrTileOf<AnySignlessInteger, "integer or tile of integers">;
+def Tile_Integers : Tile_ScalarOrTileOf<Tile_Integer, "integer or tile of integers">;
 def Tile_Floats : Tile_ScalarOrTileOf<AnyFloat, "float or tile of floats">;
 def Tile_Bools : Tile_ScalarOrTileOf<I1, "bool or tile of bools">;
 
